@@ -23,6 +23,30 @@ type Endpoint struct {
 // Dialect holds the ways in which a vendor's requests differ. Replies need no setting: every
 // vendor's are understood.
 type Dialect struct {
-	// OutputLimitField is "max_tokens" or "max_completion_tokens".
+	// OutputLimitField is MaxTokens or MaxCompletionTokens. When empty, the codec finds out which
+	// one the endpoint takes.
 	OutputLimitField string
+	// KeyHeader carries the bare key in place of the protocol's usual header.
+	KeyHeader string
+	// ServiceTier is sent so that an account's dearer default tier does not apply.
+	ServiceTier string
+	// SeedField is the vendor's name for "seed".
+	SeedField string
+	// NoStreamOptions leaves out stream_options, for a vendor that reports usage unasked and
+	// refuses fields that it does not know.
+	NoStreamOptions bool
+	// ShortCallIDs makes every tool call ID nine letters and digits.
+	ShortCallIDs bool
+	// NoUserAfterTool puts an assistant message between a tool result and a user message.
+	NoUserAfterTool bool
+	// NeedsReasoning sends an empty reasoning_content with tool calls that another provider made.
+	NeedsReasoning bool
+	// NeedsSignature marks tool calls that another provider made as having no thought signature.
+	NeedsSignature bool
 }
+
+// The two names of the output limit in OpenAI's protocol.
+const (
+	MaxTokens           = "max_tokens"
+	MaxCompletionTokens = "max_completion_tokens"
+)
