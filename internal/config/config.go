@@ -30,6 +30,9 @@ type Config struct {
 	Auth          Auth
 	// Warnings are things that work but that the operator should know.
 	Warnings []string
+
+	// written maps text that holds a variable's value to the way it was written, with ${VAR}.
+	written map[string]string
 }
 
 // HTTP bounds what clients may send.
@@ -111,6 +114,8 @@ type Model struct {
 	ReasoningEffort    string // used when a request names none
 	Price              budget.Price
 	Unpriced           bool // no price is known, which is allowed only where no cost is limited
+	BundledPrice       bool // the price is from the bundled table
+	ReasoningEscapes   bool // reasoning is billed beyond the output limit
 }
 
 // Agent is a system prompt, models and tools.
