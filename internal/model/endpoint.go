@@ -30,15 +30,16 @@ type Dialect struct {
 	KeyHeader string
 	// ServiceTier is sent so that an account's dearer default tier does not apply.
 	ServiceTier string
-	// SeedField is the vendor's name for "seed".
-	SeedField string
+	// RandomSeed sends the seed as "random_seed".
+	RandomSeed bool
 	// NoStreamOptions leaves out stream_options, for a vendor that reports usage unasked and
 	// refuses fields that it does not know.
 	NoStreamOptions bool
 	// ShortCallIDs makes every tool call ID nine letters and digits.
 	ShortCallIDs bool
-	// NoUserAfterTool puts an assistant message between a tool result and a user message.
-	NoUserAfterTool bool
+	// StrictRoles suits chat templates that want the system message first, then user and assistant
+	// by turns, and no user message straight after a tool result.
+	StrictRoles bool
 	// NeedsReasoning sends an empty reasoning_content with tool calls that another provider made.
 	NeedsReasoning bool
 	// NeedsSignature marks tool calls that another provider made as having no thought signature.

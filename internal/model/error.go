@@ -15,7 +15,11 @@ type Error struct {
 	// gateway time-out.
 	Unbilled       bool
 	ContextTooLong bool
+	// Cause is the context's error, when that is what ended the call.
+	Cause error
 }
+
+func (e *Error) Unwrap() error { return e.Cause }
 
 func (e *Error) Error() string {
 	if e.Status == 0 {

@@ -45,8 +45,8 @@ var Presets = map[string]Preset{
 		Kind: KindOpenAI, BaseURL: "https://api.mistral.ai/v1", KeyVariable: "MISTRAL_API_KEY",
 		InputAllowance: usualAllowance,
 		Dialect: Dialect{
-			OutputLimitField: MaxTokens, SeedField: "random_seed",
-			NoStreamOptions: true, ShortCallIDs: true, NoUserAfterTool: true,
+			OutputLimitField: MaxTokens, RandomSeed: true,
+			NoStreamOptions: true, ShortCallIDs: true, StrictRoles: true,
 		},
 	},
 	"groq": {
@@ -72,12 +72,12 @@ var Presets = map[string]Preset{
 	"vllm": {
 		Kind: KindOpenAI, BaseURL: "http://127.0.0.1:8000/v1", Local: true,
 		InputAllowance: usualAllowance,
-		Dialect:        Dialect{OutputLimitField: MaxTokens, ShortCallIDs: true},
+		Dialect:        Dialect{OutputLimitField: MaxTokens, ShortCallIDs: true, StrictRoles: true},
 	},
 	"llamacpp": {
 		Kind: KindOpenAI, BaseURL: "http://127.0.0.1:8080/v1", Local: true,
 		InputAllowance: usualAllowance,
-		Dialect:        Dialect{OutputLimitField: MaxTokens, ShortCallIDs: true},
+		Dialect:        Dialect{OutputLimitField: MaxTokens, ShortCallIDs: true, StrictRoles: true},
 	},
 }
 
@@ -88,6 +88,8 @@ type Traits struct {
 	ReasoningEscapes bool
 	// StreamsAllItBills is set when it bills no output that a stream does not show.
 	StreamsAllItBills bool
+	// MinOutputTokens is the output limit that the vendor puts in place of a lower one.
+	MinOutputTokens int64
 }
 
 // TraitsOf looks a model up by its preset, which may be empty, and the provider's name for it.
@@ -100,6 +102,7 @@ func TraitsOf(preset, name string) Traits {
 		t.Tokenizer = tokenizerOf(base)
 		t.StreamsAllItBills = neverReasons(base)
 	case "openrouter":
+		t.MinOutputTokens = 16
 		t.StreamsAllItBills = neverReasons(base)
 	case "anthropic":
 		// Later models summarise or omit their thinking.
