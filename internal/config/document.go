@@ -98,6 +98,10 @@ func syntaxProblem(text string, err error) *Problem {
 	problem := &Problem{Message: err.Error()}
 	if m := yamlError.FindStringSubmatch(err.Error()); m != nil {
 		problem.Line, _ = strconv.Atoi(m[1])
+		if strings.HasPrefix(m[2], "unknown anchor") {
+			problem.Message = "an alias has no anchor before it; define the anchor, or quote a value that starts with *"
+			return problem
+		}
 		problem.Message = "not valid YAML here or just below: " + m[2] + "; check the indentation, quotes and brackets"
 	}
 	if strings.HasPrefix(strings.TrimSpace(text), "{\n") || strings.HasPrefix(text, `{"`) {

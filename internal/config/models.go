@@ -97,15 +97,12 @@ func (r *reader) model(v value) string {
 		return ref
 	}
 	provider, name, _ := strings.Cut(ref, "/")
-	if ref == demo {
+	switch found := r.modelsOf(provider, name); {
+	case ref == demo:
 		name = demo
-	}
-	if found := r.modelsOf(provider, name); len(found) == 1 || len(found) > 1 && name != "" {
-		if ref != demo {
-			return found[0]
-		}
-	}
-	if name == "" {
+	case len(found) == 1, len(found) > 1 && name != "":
+		return found[0]
+	case name == "":
 		r.rejectModel(v, provider)
 		return ref
 	}

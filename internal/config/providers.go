@@ -43,7 +43,7 @@ func (r *reader) readProvider(name string, s *section) Provider {
 		Timeout:        s.get("timeout").timeout(5 * time.Minute),
 		Retries:        s.get("retries").count(2, 0),
 	}
-	p.Dialect.OutputLimitField = s.get("outputLimitField").oneOf(p.Dialect.OutputLimitField, "max_tokens", "max_completion_tokens")
+	p.Dialect.OutputLimitField = s.get("outputLimitField").oneOf(p.Dialect.OutputLimitField, model.MaxTokens, model.MaxCompletionTokens)
 
 	if p.BaseURL == "" && !baseURL.set() && p.Kind != "" && p.Kind != model.KindDemo {
 		if presetName == "" {
@@ -94,7 +94,7 @@ func (r *reader) provider(name string, at value) bool {
 	}
 	if _, ok := model.Presets[name]; !ok && name != demo {
 		known := slices.Concat(names(r.cfg.Providers), names(model.Presets))
-		at.fail("%q is not a provider or a preset; %s", clip(name), suggest(name, known))
+		at.reject("names no provider or preset; %s", suggest(name, known))
 		return false
 	}
 	r.cfg.Providers[name] = r.readProvider(name, at.implied())

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -65,7 +66,7 @@ func (b *treeBuilder) build(y *yaml.Node, depth int) *node {
 	if b.nodes++; b.nodes > maxNodes || depth > maxDepth {
 		b.fail(y, "with aliases expanded, settings may have %d values and %d levels; look for an alias that repeats itself", maxNodes, maxDepth)
 	}
-	if n.tag != "" && n.tag[0] == '!' && n.tag[1:min(2, len(n.tag))] != "!" {
+	if strings.HasPrefix(n.tag, "!") && !strings.HasPrefix(n.tag, "!!") {
 		b.fail(y, "YAML tags are not supported; quote a value that starts with !, and write a variable as ${VAR}")
 	}
 	switch {
