@@ -32,7 +32,8 @@ type answer struct {
 	finish    string
 	failure   *model.Error
 
-	usage *model.Usage
+	usage   *model.Usage
+	usageAt int // how much had been received when it came
 	// final is set once the usage is known to cover the whole call.
 	final bool
 }
@@ -67,7 +68,7 @@ func (a *answer) readStream(ctx context.Context, body io.ReadCloser) (model.Repl
 func (a *answer) event(e sse.Event) (last bool, err error) {
 	data := bytes.TrimSpace(e.Data)
 	if string(data) == "[DONE]" {
-		a.final = a.final || a.failure == nil
+		a.final = a.final || a.failure == nil && a.usageAt == a.received
 		return true, nil
 	}
 	if e.Type == "ping" || len(data) == 0 && e.Type != "error" {
@@ -112,7 +113,7 @@ func (a *answer) add(c *chunk, data []byte) {
 		}
 	}
 	if used := cmp.Or(c.Usage.billed(), c.Groq.Usage.billed()); used != nil {
-		a.usage, a.final = used, a.finish != "" || a.failure != nil
+		a.usage, a.usageAt, a.final = used, a.received, a.finish != "" || a.failure != nil
 	}
 }
 
