@@ -56,9 +56,11 @@ func TestRestartKeepsDataAndResumeEndsAPause(t *testing.T) {
 	require.Equal(t, "kept", client.Get(t.Context(), "k").Val())
 
 	s.Pause(t)
-	require.Error(t, s.Primaries()[0].WithTimeout(20*time.Millisecond).Ping(t.Context()).Err())
+	answered := make(chan error, 1)
+	go func() { answered <- client.Ping(t.Context()).Err() }()
+	require.Never(t, func() bool { return len(answered) > 0 }, 100*time.Millisecond, 10*time.Millisecond)
 	s.Resume(t)
-	require.NoError(t, client.Ping(t.Context()).Err())
+	require.NoError(t, <-answered)
 }
 
 func TestAFailoverChangesThePrimaryAndKeepsConfirmedWrites(t *testing.T) {
