@@ -119,7 +119,7 @@ func (s *Server) stayConnected(ctx context.Context, dial dialer) {
 		}
 		s.log.Warn("MCP server is down, and its tools are not offered", s.secrets.Field(err), zap.Duration("retryIn", backoff))
 		select {
-		case <-time.After(backoff/2 + rand.N(backoff/2)): //nolint:gosec // jitter
+		case <-time.After(backoff/2 + rand.N(backoff/2)):
 		case <-ctx.Done():
 			return
 		}

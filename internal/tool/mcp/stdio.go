@@ -40,7 +40,7 @@ func childEnv(environ []string, configured map[string]string) []string {
 
 func stdioDialer(command, env []string, stderr stderrLog) dialer {
 	return func() (sdk.Transport, func()) {
-		cmd := exec.Command(command[0], command[1:]...) //nolint:gosec,noctx // the operator's command; the transport ends it
+		cmd := exec.Command(command[0], command[1:]...)
 		cmd.Env = env
 		cmd.Stderr = stderr
 		cmd.WaitDelay = exitWait / 4 // its own children may keep stderr open
