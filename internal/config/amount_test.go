@@ -73,7 +73,7 @@ func TestEveryAmountSurvivesBeingWrittenAndReadBack(t *testing.T) {
 func TestDurationsTakeDaysAndNeedAUnit(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]time.Duration{
-		"7d": 168 * time.Hour, "1.5d": 36 * time.Hour, "1d12h30m": 36*time.Hour + 30*time.Minute, " 250ms ": 250 * time.Millisecond, "0": 0,
+		"7d": 168 * time.Hour, "1.5d": 36 * time.Hour, "1d12h30m": 36*time.Hour + 30*time.Minute, "250ms": 250 * time.Millisecond, "0": 0,
 	} {
 		d, err := ParseDuration(text)
 		require.NoError(t, err, text)

@@ -80,13 +80,16 @@ func jsonAsYAML(text string) string {
 
 var (
 	yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	jsonStart = regexp.MustCompile(`^\s*\{\s*"`)
 	// The parser's own words rarely name these causes.
 	syntaxTraps = []struct {
 		pattern *regexp.Regexp
 		message string
 	}{
 		{regexp.MustCompile(`^ *\t\s*[^\s#]`), "the line is indented with a tab; YAML needs spaces"},
-		{regexp.MustCompile(`^ *\x{A0}`), "the line is indented with a no-break space; use plain spaces"},
+		{regexp.MustCompile(`^ *([\w-]+:)?\x{A0}`), "the line has a no-break space, as text from a web page does; use plain spaces"},
+		{regexp.MustCompile("^```"), "the line is a Markdown fence; remove it"},
+		{regexp.MustCompile(`^\s*/[/*]`), "comments start with # in YAML, and JSON has none; remove this one"},
 		{regexp.MustCompile(`^[^#$]*[\[{](?:[^"'#]|"[^"]*")*\$\{`), `inside { } or [ ] a variable needs quotes; write "${VAR}"`},
 		{regexp.MustCompile(`^\s*[\w-]+:[^\s/]`), "a space is missing after the colon"},
 		{regexp.MustCompile(`^\s*[\w-]+ *= *\S`), `write "key: value", not "key = value"`},
@@ -104,15 +107,13 @@ func syntaxProblem(text string, err error) *Problem {
 		}
 		problem.Message = "not valid YAML here or just below: " + m[2] + "; check the indentation, quotes and brackets"
 	}
-	if strings.HasPrefix(strings.TrimSpace(text), "{\n") || strings.HasPrefix(text, `{"`) {
-		var syntax *json.SyntaxError
-		if errors.As(json.Unmarshal([]byte(text), new(json.RawMessage)), &syntax) {
-			return &Problem{Line: 1 + strings.Count(text[:syntax.Offset], "\n"), Message: "not valid JSON: " + syntax.Error()}
-		}
+	var syntax *json.SyntaxError
+	if jsonStart.MatchString(text) && errors.As(json.Unmarshal([]byte(text), new(json.RawMessage)), &syntax) {
+		return &Problem{Line: 1 + strings.Count(text[:syntax.Offset], "\n"), Message: "not valid JSON: " + syntax.Error()}
 	}
 	lines := strings.Split(text, "\n")
 	// The parser may name a line on either side of the fault.
-	for i := max(problem.Line-2, 0); i < min(problem.Line+2, len(lines)); i++ {
+	for i := max(problem.Line-3, 0); i < min(problem.Line+2, len(lines)); i++ {
 		for _, trap := range syntaxTraps {
 			if trap.pattern.MatchString(lines[i]) {
 				return &Problem{Line: i + 1, Message: trap.message}

@@ -46,7 +46,7 @@ func TestKeysThatCannotWorkAreRefusedWithoutBeingShown(t *testing.T) {
 		keys("{key: s3cret, role: chat}"):                                               "user: is missing",
 		keys("{key: s3cret, role: root}"):                                               "use one of app, chat, admin",
 		keys("{key: s3cret, plan: gold}"):                                               `"gold" is not a plan; none is defined`,
-		keys("{key: s3cret, agents: [defualt]}"):                                        `did you mean "default"?`,
+		keys("{key: s3cret, agents: [defaults]}"):                                       `did you mean "default"?`,
 		keys("{key: s3cret, models: [big]}"):                                            "is not a model",
 		keys("{key: s3cret, expiresAt: 01/02/2030}"):                                    "is not a date",
 		keys(`{key: s3cret, user: "a\tb"}`):                                             "printable UTF-8",

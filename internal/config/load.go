@@ -98,6 +98,9 @@ func (r *reader) read(data []byte) {
 		r.problems = append(r.problems, *problem)
 		return
 	}
+	if root == nil && r.file != "" {
+		r.warn("%s is empty, so none of the limits in force comes from it", r.file)
+	}
 	top := value{r: r, node: root}.section()
 	r.readServer(top)
 	r.readRedis(top.get("redis").section())

@@ -16,6 +16,8 @@ const (
 	agentPrefix               = "agent/" // names an agent where OpenAI's protocol takes a model
 )
 
+var tokenizers = []string{"o200k_base", "cl100k_base"}
+
 func (r *reader) readModels(v value) {
 	declared := names(r.cfg.Providers)
 	for _, e := range v.named() {
@@ -54,7 +56,7 @@ func (r *reader) addModel(key, provider, name string, s *section) {
 		Provider:           provider,
 		Name:               name,
 		ContextTokens:      s.get("contextTokens").tokens(listed.ContextTokens, 1),
-		Tokenizer:          s.get("tokenizer").oneOf(traits.Tokenizer, "o200k_base", "cl100k_base", "none"),
+		Tokenizer:          s.get("tokenizer").oneOf(traits.Tokenizer, append(slices.Clone(tokenizers), "none")...),
 		ReasoningAllowance: s.get("reasoningAllowance").tokens(reasoning, 0),
 		ImageTokens:        s.get("imageTokens").tokens(listed.ImageTokens, 0),
 		StreamsAllItBills:  s.get("streamsAllItBills").boolean(traits.StreamsAllItBills || p.Kind == model.KindDemo),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bursar/bursar/internal/budget"
 	"github.com/bursar/bursar/internal/model"
+	"github.com/bursar/bursar/internal/model/tokens"
 )
 
 func TestAPresetGivesTheAddressKeyAndPrice(t *testing.T) {
@@ -21,7 +22,7 @@ func TestAPresetGivesTheAddressKeyAndPrice(t *testing.T) {
 	m := c.Models[c.Agents["default"].Model]
 	require.Equal(t, budget.Rates{Input: 150e6, CachedInput: 75e6, CacheWrite: 150e6, CacheWrite1h: 150e6, Output: 600e6}, m.Price.Rates)
 	require.Equal(t, "o200k_base", m.Tokenizer)
-	require.Equal(t, []int64{128_000, 4096}, []int64{m.ContextTokens, m.MaxOutputTokens})
+	require.Equal(t, []int64{128_000, 4096, 48_200}, []int64{m.ContextTokens, m.MaxOutputTokens, m.ImageTokens})
 }
 
 func TestSettingsBeatThePresetAndTheTable(t *testing.T) {
@@ -159,4 +160,11 @@ func TestModelsAndProvidersThatCannotWorkAreRefused(t *testing.T) {
 		"agents: {a: {model: gpt-4o}}":                             "write openai/gpt-4o",
 		"agents: {a: {model: ollama}}":                             "write ollama/NAME",
 	})
+}
+
+func TestEveryTokenizerThatSettingsAcceptExists(t *testing.T) {
+	t.Parallel()
+	for _, name := range tokenizers {
+		require.True(t, tokens.Known(load(t, acme+"models: {m: {tokenizer: "+name+"}}").Models["m"].Tokenizer), name)
+	}
 }

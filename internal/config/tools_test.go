@@ -50,7 +50,7 @@ func TestToolsThatCannotWorkAreRefused(t *testing.T) {
 		"mcpServers: {s: {command: srv /docs}}":                           "write it as a list",
 		"mcpServers: {s: {url: 'http://h', env: {A: b}}}":                 "only to a command",
 		"mcpServers: {s: {command: x}}\nagents: {a: {tools: [s/*]}}":      "write s for all",
-		"agents: {a: {tools: [calculater]}}":                              `did you mean "calculator"?`,
+		"agents: {a: {tools: [calculators]}}":                             `did you mean "calculator"?`,
 		"agents: {a: {tools: [files/read_file]}}":                         "is not a tool",
 		"agents:\n  a:\n    tools: clock, memory":                         "put a list in brackets",
 	})

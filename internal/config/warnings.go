@@ -36,6 +36,12 @@ func (r *reader) addWarnings() {
 	if len(c.Auth.Keys) == 0 && slices.ContainsFunc(names(c.Budget.Tenants), func(name string) bool { return name != auth.DefaultTenant }) {
 		r.warn("tenants are defined but no keys are, so every request belongs to the tenant %s", auth.DefaultTenant)
 	}
+	for _, name := range names(c.Providers) {
+		// llama.cpp's usual port is also Bursar's.
+		if strings.HasPrefix(c.Providers[name].BaseURL+"/", "http://"+c.Listen+"/") {
+			r.warn("provider %s is at %s, where Bursar itself listens; change listen or the provider's baseUrl", name, c.Listen)
+		}
+	}
 
 	caps := slices.DeleteFunc(c.limits(), func(l limit) bool {
 		return l.mode != budget.Hard || l.kind.Unit() != budget.USD && l.kind.Unit() != budget.Tokens

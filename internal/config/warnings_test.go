@@ -27,6 +27,7 @@ func TestEachWarningComesOnlyWithItsCause(t *testing.T) {
 		},
 		{"reasoningAllowance of 32768", stored + qwen + "budget: {maxTokensPerRequest: 1e6}", stored + qwen + "budget: {maxTokensPerDay: 1e6}"},
 		{"at most 16384", stored + "models: {gpt-4o: {maxOutputTokens: 16385}}", stored + "models: {gpt-4o: {maxOutputTokens: 16384}}"},
+		{"where Bursar itself listens", "models: {m: {provider: llamacpp}}", "listen: 127.0.0.1:808\nmodels: {m: {provider: llamacpp}}"},
 		{"no keys are", stored + paid + "tenants: {a: {}}", stored + paid + "tenants: {a: {keys: [k]}}"},
 		{"expired at 2020", stored + paid + "tenants: {a: {keys: {key: k, expiresAt: 2020-01-01}}}", stored + paid + "tenants: {a: {keys: {key: k, expiresAt: 2120-01-01}}}"},
 	} {
@@ -46,4 +47,12 @@ func TestABundledPriceInUseGoesStaleAfterNinetyDays(t *testing.T) {
 	require.Empty(t, after(90, "{}"))
 	require.Contains(t, join(after(91, "{}")), "the bundled price of gpt-4o dates from")
 	require.Empty(t, after(91, "{price: {input: 1, output: 1}}"))
+}
+
+func TestAnEmptyFileIsPointedOut(t *testing.T) {
+	t.Parallel()
+	require.Contains(t, join(load(t, "# nothing\n").Warnings), "bursar.yaml is empty")
+	c, err := Load(Sources{})
+	require.NoError(t, err)
+	require.NotContains(t, join(c.Warnings), "is empty")
 }
