@@ -105,26 +105,23 @@ func picture(ctx context.Context, n *node) (roles, slots []string, err error) {
 	return roles, slots, err
 }
 
-// owner returns the primary that serves a key, and the key's slot.
-func (s *Server) owner(ctx context.Context, key string) (*node, int, error) {
-	if !s.clustered() {
-		return s.nodes[slices.IndexFunc(s.nodes, func(n *node) bool { return n.primary == nil })], 0, nil
-	}
-	slot, slotErr := s.nodes[0].admin.ClusterKeySlot(ctx, key).Result()
-	ranges, err := s.nodes[0].admin.ClusterSlots(ctx).Result()
-	for _, r := range ranges {
-		for _, n := range s.nodes {
-			if r.Start <= int(slot) && int(slot) <= r.End && r.Nodes[0].ID == n.id {
-				return n, int(slot), slotErr
-			}
+// owner returns the primary that serves a key: the one that does not answer MOVED.
+func (s *Server) owner(ctx context.Context, key string) (*node, error) {
+	for _, n := range s.nodes {
+		if n.primary == nil && n.admin.Exists(ctx, key).Err() == nil {
+			return n, nil
 		}
 	}
-	return nil, 0, errors.Join(slotErr, err, fmt.Errorf("no node serves slot %d", slot))
+	return nil, fmt.Errorf("no node serves the key %q", key)
 }
 
 // moveSlot reshards as redis-cli does, but one key at a time, so that clients meet ASK and TRYAGAIN.
 func (s *Server) moveSlot(ctx context.Context, key string) error {
-	from, slot, err := s.owner(ctx, key)
+	from, err := s.owner(ctx, key)
+	if err != nil {
+		return err
+	}
+	slot, err := from.admin.ClusterKeySlot(ctx, key).Result()
 	if err != nil {
 		return err
 	}
@@ -137,7 +134,7 @@ func (s *Server) moveSlot(ctx context.Context, key string) error {
 		return err
 	}
 	for {
-		keys, err := from.admin.ClusterGetKeysInSlot(ctx, slot, 1).Result()
+		keys, err := from.admin.ClusterGetKeysInSlot(ctx, int(slot), 1).Result()
 		if err != nil {
 			return err
 		}

@@ -78,7 +78,7 @@ func (s *Server) eachNode(t testing.TB, do func(*node) error) {
 }
 
 func (s *Server) failover(ctx context.Context, key string) error {
-	old, _, err := s.owner(ctx, key)
+	old, err := s.owner(ctx, key)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
+	"github.com/bursar/bursar/internal/config"
 	"github.com/bursar/bursar/test/redistest"
 )
 
@@ -74,6 +75,9 @@ func TestAFailoverChangesThePrimaryAndKeepsConfirmedWrites(t *testing.T) {
 		t.Run(fmt.Sprintf("%s TLS %v", opts.Topology, opts.TLS), func(t *testing.T) {
 			t.Parallel()
 			s := redistest.Start(t, opts)
+			parsed, err := config.Parse("redis.yaml", []byte(s.YAML()), nil, config.Flags{})
+			require.NoError(t, err)
+			require.Equal(t, s.Config(), parsed.Redis)
 			for round := range 2 {
 				before := s.Primaries()
 				require.Equal(t, int64(round+1), s.Client().Incr(t.Context(), "k").Val())

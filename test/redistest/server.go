@@ -120,9 +120,7 @@ func (s *Server) Keys(t testing.TB, pattern string) []string {
 	var keys []string
 	for _, primary := range s.Primaries() {
 		scan := primary.Scan(ctx, 0, pattern, 1000).Iterator()
-		for scan.Next(ctx) {
-			keys = append(keys, scan.Val())
-		}
+		keys = slices.AppendSeq(keys, scan.Vals(ctx))
 		require.NoError(t, scan.Err())
 	}
 	slices.Sort(keys)
