@@ -102,15 +102,3 @@ func (l Limits) With(over Limits) Limits {
 	maps.Copy(merged, over)
 	return merged
 }
-
-// Tightened returns l with each limit lowered to the one in by, where that is lower.
-func (l Limits) Tightened(by Limits) Limits {
-	if len(by) == 0 {
-		return l
-	}
-	tight := l.With(by)
-	for t, amount := range l {
-		tight[t] = min(tight[t], amount)
-	}
-	return tight
-}
