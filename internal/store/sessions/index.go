@@ -1,0 +1,171 @@
+package sessions
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"go.uber.org/zap"
+
+	"github.com/bursar/bursar/internal/budget"
+	"github.com/bursar/bursar/internal/fault"
+	"github.com/bursar/bursar/internal/session"
+	"github.com/bursar/bursar/internal/store/conn"
+	"github.com/bursar/bursar/internal/telemetry/logs"
+)
+
+// The indexes are in the tenant's slot, so no script can change one together with a session. An
+// entry is written before its session and removed after it, and readers skip those with none.
+// Scores are the time of last use in microseconds.
+
+const (
+	// creationTime is how long an entry may be ahead of its session.
+	creationTime = 10 * time.Second
+	// maxEvictionScan bounds the work of one new session; the next one goes on.
+	maxEvictionScan = 1024
+)
+
+type entry struct {
+	id    string
+	score int64
+}
+
+func (s *Store) indexes(ref session.Ref) []string {
+	t := s.conn.Keys.Tenant(ref.Tenant)
+	if ref.User == "" {
+		return []string{t.Sessions()}
+	}
+	return []string{t.Sessions(), t.UserSessions(ref.User)}
+}
+
+// indexTTL outlasts the session even if a turn kept it alive and then died without marking it used.
+func (s *Store) indexTTL() time.Duration { return s.settings.TTL + budget.MaxTurnLife + time.Minute }
+
+func (s *Store) index(ctx context.Context, ref session.Ref) error {
+	now := s.conn.Now()
+	reply, err := s.conn.Run(ctx, conn.Call{
+		Script:  indexScript,
+		Keys:    s.indexes(ref),
+		Args:    []any{ref.ID, now.UnixMicro(), now.Add(-s.indexTTL()).UnixMicro(), s.indexTTL().Milliseconds()},
+		Confirm: true,
+	})
+	if excess := int(reply.Int(1)) - s.settings.MaxSessions; s.settings.MaxSessions > 0 && excess > 0 {
+		return s.evict(ctx, ref, excess)
+	}
+	return err
+}
+
+// markUsed adds no entry, so it cannot list a session that was deleted during its turn.
+func (s *Store) markUsed(ctx context.Context, pipe redis.Pipeliner, ref session.Ref) {
+	for _, index := range s.indexes(ref) {
+		pipe.Do(ctx, "zadd", index, "xx", s.conn.Now().UnixMicro(), ref.ID)
+		pipe.PExpire(ctx, index, s.indexTTL())
+	}
+}
+
+func (s *Store) unindex(ctx context.Context, ref session.Ref, usedBefore time.Time) error {
+	_, err := s.conn.Run(ctx, conn.Call{Script: unindexScript, Keys: s.indexes(ref), Args: []any{ref.ID, usedBefore.UnixMicro()}})
+	return err
+}
+
+// evict makes room for newcomer by removing the least recently used sessions that are not running.
+func (s *Store) evict(ctx context.Context, newcomer session.Ref, excess int) error {
+	index := s.conn.Keys.Tenant(newcomer.Tenant).Sessions()
+	for skipped, scanned := 0, 0; excess > 0 && scanned < maxEvictionScan; {
+		oldest, err := s.entries(ctx, redis.ZRangeArgs{Key: index, Start: skipped, Stop: skipped + min(excess, 64) - 1})
+		if err != nil || len(oldest) == 0 {
+			return err
+		}
+		for _, e := range oldest {
+			scanned++
+			ref := session.Ref{Tenant: newcomer.Tenant, ID: e.id, AnyUser: true}
+			err := error(session.ErrBusy)
+			if e.id != newcomer.ID {
+				err = s.remove(ctx, ref, true)
+			}
+			switch {
+			case errors.Is(err, session.ErrBusy):
+				skipped++
+				continue
+			case errors.Is(err, session.ErrNotFound): // it has expired, or another replica has just evicted it
+				err = s.unindex(ctx, ref, s.conn.Now().Add(-min(creationTime, s.settings.TTL)))
+			case err == nil:
+				s.evicted()
+				logs.From(ctx).Info("session evicted", zap.String("evicted", e.id), zap.Int("maxSessions", s.settings.MaxSessions))
+			}
+			if err != nil {
+				return err
+			}
+			excess--
+		}
+	}
+	return nil
+}
+
+// List returns a page of the sessions that asker may see, the most recently used first.
+func (s *Store) List(ctx context.Context, asker session.Ref, cursor string, limit int) (session.Page, error) {
+	after, err := parseCursor(cursor)
+	if err != nil {
+		return session.Page{}, err
+	}
+	indexes := s.indexes(asker)
+	index, oldest := indexes[len(indexes)-1], strconv.FormatInt(s.conn.Now().Add(-s.settings.TTL).UnixMicro(), 10)
+	const ties = 64 // room for entries that share the cursor's microsecond
+	entries, err := s.entries(ctx, redis.ZRangeArgs{Key: index, ByScore: true, Rev: true, Start: after.score, Stop: oldest, Count: int64(limit + ties)})
+	if err != nil {
+		return session.Page{}, err
+	}
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return e.score == after.score && e.id >= after.id })
+	var page session.Page
+	if len(entries) > limit {
+		entries = entries[:limit]
+		page.NextCursor = entries[limit-1].cursor()
+	}
+	ids := make([]string, len(entries))
+	for i, e := range entries {
+		ids[i] = e.id
+	}
+	if page.Sessions, err = s.infos(ctx, asker, ids); err != nil {
+		return session.Page{}, err
+	}
+	err = s.conn.Do(ctx, func(ctx context.Context, r redis.Cmdable) (err error) {
+		page.Count, err = r.ZCount(ctx, index, oldest, "+inf").Result()
+		return err
+	})
+	page.Count = max(page.Count-int64(len(ids)-len(page.Sessions)), 0)
+	return page, err
+}
+
+func (s *Store) entries(ctx context.Context, args redis.ZRangeArgs) ([]entry, error) {
+	var entries []entry
+	err := s.conn.Do(ctx, func(ctx context.Context, r redis.Cmdable) error {
+		members, err := r.ZRangeArgsWithScores(ctx, args).Result()
+		for _, z := range members {
+			entries = append(entries, entry{z.Member.(string), int64(z.Score)})
+		}
+		return err
+	})
+	return entries, err
+}
+
+func (e entry) cursor() string {
+	return base64.RawURLEncoding.EncodeToString([]byte(strconv.FormatInt(e.score, 10) + " " + e.id))
+}
+
+func parseCursor(cursor string) (entry, error) {
+	if cursor == "" {
+		return entry{score: budget.MaxAmount}, nil
+	}
+	text, _ := base64.RawURLEncoding.DecodeString(cursor)
+	digits, id, found := strings.Cut(string(text), " ")
+	score, err := strconv.ParseInt(digits, 10, 64)
+	if !found || err != nil {
+		return entry{}, fault.Invalid("cursor must be the nextCursor of an earlier page")
+	}
+	return entry{id, score}, nil
+}

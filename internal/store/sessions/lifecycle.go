@@ -1,0 +1,84 @@
+package sessions
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/bursar/bursar/internal/session"
+)
+
+// Create returns a session, making it for ref's user if there is none.
+func (s *Store) Create(ctx context.Context, ref session.Ref) (session.Info, error) {
+	if info, err := s.Info(ctx, ref); !errors.Is(err, session.ErrNotFound) {
+		return info, err
+	}
+	if incarnation, err := s.Incarnation(ctx, ref); err != nil || incarnation != "" { // another user's, unless just made
+		return s.Info(ctx, ref)
+	}
+	if err := s.index(ctx, ref); err != nil {
+		return session.Info{}, err
+	}
+	if _, err := verdict(s.conn.Run(ctx, s.call(createScript, ref, rand.Text()))); err != nil {
+		return session.Info{}, err
+	}
+	return s.Info(ctx, ref)
+}
+
+// Clear empties a part of a session. The transcript of a running turn is busy.
+func (s *Store) Clear(ctx context.Context, ref session.Ref, part session.Part) error {
+	_, err := verdict(s.conn.Run(ctx, s.call(clearScript, ref, string(part))))
+	return err
+}
+
+// Delete removes a session and stops its turn. It works while Redis is full, and resets no budget.
+func (s *Store) Delete(ctx context.Context, ref session.Ref) error {
+	return s.remove(ctx, ref, false)
+}
+
+// remove deletes the data before its index entries, so that a crash leaves nothing unlisted.
+func (s *Store) remove(ctx context.Context, ref session.Ref, spareRunning bool) error {
+	before := s.conn.Now()
+	reply, err := s.conn.Run(ctx, s.call(deleteScript, ref, spareRunning))
+	if reply.Word() != "deleted" {
+		_, err = verdict(reply, err)
+		return err
+	}
+	ref.User = reply.Text(1)
+	return s.unindex(ctx, ref, before)
+}
+
+// DeleteUser removes all of a user's sessions.
+func (s *Store) DeleteUser(ctx context.Context, tenant, user string) error {
+	index := s.conn.Keys.Tenant(tenant).UserSessions(user)
+	for {
+		entries, err := s.entries(ctx, redis.ZRangeArgs{Key: index, Start: 0, Stop: pageSize - 1})
+		if err != nil || len(entries) == 0 {
+			return err
+		}
+		for _, e := range entries {
+			ref := session.Ref{Tenant: tenant, ID: e.id, User: user}
+			if err := s.dropListed(ctx, ref); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// dropListed deletes what a user's index lists. The entry may have outlived its session, whose ID
+// may be another user's by now.
+func (s *Store) dropListed(ctx context.Context, ref session.Ref) error {
+	reply, err := s.conn.Run(ctx, s.call(deleteScript, ref, false))
+	if err != nil {
+		return err
+	}
+	return s.conn.Pipeline(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
+		t := s.conn.Keys.Tenant(ref.Tenant)
+		if reply.Word() != "foreign" {
+			pipe.ZRem(ctx, t.Sessions(), ref.ID)
+		}
+		pipe.ZRem(ctx, t.UserSessions(ref.User), ref.ID)
+	})
+}

@@ -1,0 +1,38 @@
+-- What the scripts of a lease's holder share.
+-- ARGV: lease token, then the script's own
+local token = ARGV[5]
+local EVENTS_TTL_MS, EVENT_BATCHES = '900000', '20000'
+local lease, seq, last_event, cancel, followed, waiter = unpack(redis.call('HMGET', meta,
+  'lease', 'seq', 'lastEvent', 'cancel', 'followed', 'waiter'))
+
+local function lost()
+  return {seq and 'lease_lost' or 'deleted'}
+end
+
+-- A batch may overlap the one before it, if that one's reply was lost; readers skip what they have seen.
+local function store_events(last_id, batch)
+  if tonumber(last_id) <= tonumber(last_event) then return false end
+  redis.call('XADD', events, 'MAXLEN', '~', EVENT_BATCHES, last_id .. '-0', 'events', batch)
+  redis.call('PEXPIRE', events, EVENTS_TTL_MS)
+  redis.call('HSET', meta, 'lastEvent', last_id)
+  return true
+end
+
+-- Stores the step that starts at ARGV[at]: request counters, context block, first sequence number,
+-- number of messages, the messages, then the entries of the trace.
+local function store_step(at)
+  local first, count = tonumber(ARGV[at + 2]), tonumber(ARGV[at + 3])
+  local bytes, traced = 0, 0
+  for i = 1, count do
+    redis.call('HSET', transcript, int(first + i - 1), ARGV[at + 3 + i])
+    bytes = bytes + #ARGV[at + 3 + i]
+  end
+  for i = at + 4 + count, #ARGV do
+    redis.call('HSET', trace, int(redis.call('HINCRBY', meta, 'traceSeq', '1')), ARGV[i])
+    traced = traced + #ARGV[i]
+  end
+  if traced > 0 then redis.call('HINCRBY', meta, 'traceBytes', int(traced)) end
+  redis.call('HINCRBY', meta, 'bytes', int(bytes + traced))
+  redis.call('HSET', meta, 'seq', int(first + count - 1), 'requestCounters', ARGV[at], 'contextBlock', ARGV[at + 1],
+    'lastUsedAt', int(now))
+end
