@@ -1,0 +1,195 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/bursar/bursar/internal/fault"
+	"github.com/bursar/bursar/internal/session"
+	"github.com/bursar/bursar/pkg/api"
+)
+
+const (
+	// followedFlush is how often events are stored while someone reads them from Redis. Otherwise
+	// they go with the lease's renewals, since the turn's own client gets them straight from memory.
+	followedFlush = 50 * time.Millisecond
+	writeRetry    = 100 * time.Millisecond
+)
+
+var errCancelled = errors.New("the turn was cancelled")
+
+// keeper holds a turn's lease: it renews it, stores the turn's events, and stops the turn when it
+// is cancelled or the lease is lost.
+type keeper struct {
+	store  Sessions
+	lease  session.Lease
+	stream *Stream // nil when nobody listens
+	stop   context.CancelCauseFunc
+
+	mu        sync.Mutex
+	safeUntil time.Time // before this, no other replica can have taken the lease
+	followed  bool
+	recording bool // the turn has events
+	lastEvent int64
+	jump      bool
+	unstored  session.Batch
+}
+
+// emit shows an event, and queues it for Redis.
+func (k *keeper) emit(e session.Event) {
+	if !k.recording && k.stream == nil {
+		return
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if e = k.record(e); k.stream != nil {
+		k.stream.push(e)
+	}
+}
+
+func (k *keeper) record(e session.Event) session.Event {
+	if k.recording {
+		k.lastEvent++
+		e.ID, e.Jump, k.jump = k.lastEvent, k.jump, false
+		k.unstored = append(k.unstored, e)
+	}
+	return e
+}
+
+// detach lets go of the stream, for work that goes on after the caller has its answer.
+func (k *keeper) detach() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.stream = nil
+}
+
+// keep renews the lease until the returned function is called.
+func (k *keeper) keep(ctx context.Context, wake <-chan struct{}) (release func()) {
+	quit, done := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(done)
+		renewal := time.NewTimer(k.lease.Term / 3)
+		defer renewal.Stop()
+		for {
+			var flush <-chan time.Time
+			if k.isFollowed() {
+				flush = time.After(followedFlush)
+			}
+			select {
+			case <-quit:
+				return
+			case <-flush:
+				if len(k.pending()) == 0 {
+					continue
+				}
+			case <-renewal.C:
+			case <-wake:
+				// Our own flushes wake us too; answering each at once would undo the batching.
+				if flush != nil {
+					<-flush
+				}
+			}
+			next := k.lease.Term / 3
+			if err := k.renew(ctx, k.lease.Term); err != nil {
+				next = writeRetry
+			}
+			renewal.Reset(next)
+		}
+	}()
+	return sync.OnceFunc(func() {
+		close(quit)
+		<-done
+	})
+}
+
+func (k *keeper) renew(ctx context.Context, term time.Duration) error {
+	sent, events := time.Now(), k.pending()
+	standing, err := k.store.Renew(ctx, k.lease, term, events)
+	if err == nil {
+		k.mu.Lock()
+		for len(k.unstored) > 0 && k.unstored[0].ID <= events.LastID() {
+			k.unstored = k.unstored[1:]
+		}
+		k.mu.Unlock()
+	}
+	return k.learn(sent, standing, err)
+}
+
+// learn acts on the answer to a write that was sent at a time.
+func (k *keeper) learn(sent time.Time, standing session.Standing, err error) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch {
+	case err == nil:
+		k.safeUntil, k.followed = sent.Add(k.lease.Term), standing.Followed && k.recording
+		if standing.Cancelled {
+			k.stop(errCancelled)
+		}
+	case !redisAway(err) || sent.After(k.safeUntil):
+		k.stop(err)
+	}
+	return err
+}
+
+// verify makes sure of the lease before work that cannot be taken back. It asks Redis only if this
+// replica has been paused or cut off.
+func (k *keeper) verify(ctx context.Context) error {
+	k.mu.Lock()
+	safe := time.Now().Before(k.safeUntil)
+	k.mu.Unlock()
+	if safe {
+		return nil
+	}
+	return k.renew(ctx, k.lease.Term)
+}
+
+func (k *keeper) step(ctx context.Context, step session.Step) error {
+	var sent time.Time
+	var standing session.Standing
+	err := k.persist(func() (err error) {
+		sent = time.Now()
+		standing, err = k.store.Step(ctx, k.lease, step)
+		return err
+	})
+	return k.learn(sent, standing, err)
+}
+
+// finish stores the ending, and only then shows its event.
+func (k *keeper) finish(ctx context.Context, nextSeq int64, end session.Ending) error {
+	k.mu.Lock()
+	last := k.record(end.Record.Outcome.Event())
+	k.mu.Unlock()
+	end.Events = k.pending()
+	err := k.persist(func() error { return k.store.Finish(ctx, k.lease, nextSeq, end) })
+	if err == nil && k.stream != nil {
+		k.stream.push(last)
+	}
+	return err
+}
+
+// persist repeats a write for the length of a lease, since what it stores has been paid for.
+func (k *keeper) persist(write func() error) error {
+	for deadline := time.Now().Add(k.lease.Term); ; time.Sleep(writeRetry) {
+		if err := write(); !redisAway(err) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+func (k *keeper) pending() session.Batch {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.unstored[:len(k.unstored):len(k.unstored)]
+}
+
+func (k *keeper) isFollowed() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.followed
+}
+
+func redisAway(err error) bool {
+	return fault.Is(err, api.CodeUnavailable) && !errors.Is(err, session.ErrLeaseLost)
+}

@@ -1,0 +1,174 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/bursar/bursar/internal/budget"
+	"github.com/bursar/bursar/internal/fault"
+	"github.com/bursar/bursar/internal/line"
+	"github.com/bursar/bursar/internal/memory"
+	"github.com/bursar/bursar/internal/meter"
+	"github.com/bursar/bursar/internal/model"
+	"github.com/bursar/bursar/internal/session"
+	"github.com/bursar/bursar/internal/telemetry/logs"
+	"github.com/bursar/bursar/pkg/api"
+)
+
+const (
+	// queuePoll is how often the first in a session's queue asks again. It must be well within a claim's life.
+	queuePoll = 100 * time.Millisecond
+	// followPoll is how often a reader of another replica's turn looks, if nothing wakes it.
+	followPoll = 500 * time.Millisecond
+)
+
+// opener takes one request from its arrival to the start of its turn, or to the outcome of the turn
+// that its Idempotency-Key already has.
+type opener struct {
+	*Runner
+	in      Input
+	stream  *Stream
+	opening session.Opening
+	place   *line.Place[session.Ref]
+	wake    <-chan struct{}
+	asked   time.Time // when the lease was last asked for
+}
+
+func (r *Runner) open(ctx context.Context, in Input, stream *Stream) (session.Outcome, error) {
+	ctx, cancel := r.bound(ctx)
+	defer cancel(nil)
+	o := &opener{Runner: r, in: in, stream: stream, opening: r.opening(in, stream != nil)}
+	wake, stopWatching := r.Sessions.Watch(o.opening.Ref)
+	defer stopWatching()
+	o.wake = wake
+	defer o.leaveQueue()
+
+	for arrived := time.Now(); ; o.opening.Waited = time.Since(arrived) {
+		start, recalled, err := o.begin(ctx)
+		if err != nil {
+			return session.Outcome{}, err
+		}
+		switch start.State {
+		case session.Begun:
+			o.leaveQueue()
+			return o.newTurn(start, stream).run(ctx, recalled)
+		case session.Orphaned:
+			if start.Key != "" && start.Key == in.IdempotencyKey {
+				o.leaveQueue()
+				o.catchUp(ctx, start.Record)
+				return o.newTurn(start, stream).run(ctx, recalled)
+			}
+			err = o.newTurn(start, nil).closeOrphan(ctx)
+		case session.Finished:
+			o.catchUp(ctx, start.Record)
+			return start.Record.Outcome, nil
+		case session.Running:
+			o.leaveQueue()
+			o.catchUp(ctx, start.Record)
+			err = pause(ctx, followPoll, o.wake)
+		case session.Busy:
+			err = o.queue(ctx)
+		case session.Full:
+			return o.refuseStorage(ctx, start.Bytes), nil
+		}
+		if err != nil {
+			return session.Outcome{}, err
+		}
+	}
+}
+
+func (r *Runner) opening(in Input, streamed bool) session.Opening {
+	o := session.Opening{
+		Ref:          session.Ref{Tenant: in.Payer.Tenant, ID: in.Payer.Session, User: in.Payer.User},
+		Message:      session.Message{Message: model.Message{Role: model.User, Content: in.Message, Images: in.Images}, TurnID: rand.Text()},
+		Agent:        in.Agent.Name,
+		Key:          in.IdempotencyKey,
+		Fingerprint:  in.fingerprint(),
+		Turns:        in.Agent.turnsNeeded(),
+		StorageLimit: r.Book.For(in.Payer.Tenant).StorageCounter(budget.Owner{}).Cap(),
+		Streamed:     streamed,
+		OnBusy:       cmp.Or(in.OnBusy, r.OnBusy),
+		Temporary:    in.Temporary,
+	}
+	if in.Temporary {
+		o.ID = "temporary-" + o.Message.TurnID
+	}
+	return o
+}
+
+// begin asks for the lease. A user's long-term memory is in another slot, so a first try reads it
+// at the same time; nil means that it has yet to be read.
+func (o *opener) begin(ctx context.Context) (session.Start, *memory.LongTerm, error) {
+	o.asked, o.opening.Message.At = time.Now(), now()
+	if o.opening.User == "" || o.opening.Waited > 0 {
+		start, err := o.Sessions.Begin(ctx, o.opening)
+		return start, nil, err
+	}
+	recalled := make(chan *memory.LongTerm, 1)
+	go func() {
+		longTerm, err := o.LongTerm.Recall(ctx, memory.Owner{Tenant: o.opening.Tenant, User: o.opening.User}, memory.BlockEpisodes)
+		if err != nil {
+			recalled <- nil
+			return
+		}
+		recalled <- &longTerm
+	}()
+	start, err := o.Sessions.Begin(ctx, o.opening)
+	return start, <-recalled, err
+}
+
+func (o *opener) queue(ctx context.Context) error {
+	if o.opening.OnBusy == api.OnBusyReject {
+		return session.ErrBusy
+	}
+	if o.place == nil {
+		if o.place = o.queues.Join(o.opening.Ref); o.place.Ahead >= o.MaxQueue {
+			return fault.New(api.CodeSessionBusy, "the session's queue is full: %d messages are waiting (sessions.maxQueue)", o.place.Ahead)
+		}
+	}
+	return o.place.Wait(ctx, queuePoll, o.wake)
+}
+
+func (o *opener) leaveQueue() {
+	o.place.Leave()
+	o.place = nil
+}
+
+// catchUp shows a retry the stored events of its turn. If they are gone, it gets the outcome alone.
+func (o *opener) catchUp(ctx context.Context, record session.Record) {
+	if o.stream == nil || record.FirstEvent == 0 {
+		return
+	}
+	o.stream.startAt(record.FirstEvent)
+	if _, err := o.relay(ctx, o.opening.Ref, o.stream); err != nil {
+		logs.From(ctx).Debug("a turn's events could not be read", zap.Error(err))
+	}
+}
+
+// refuseStorage answers a message that there is no room to store.
+func (o *opener) refuseStorage(ctx context.Context, stored int64) session.Outcome {
+	counter := o.Book.For(o.opening.Tenant).StorageCounter(budget.Owner{Scope: budget.Session, ID: o.opening.ID})
+	counter.Current = stored
+	violation := counter.Violation(budget.Refused, int64(len(o.in.Message)))
+	o.Meter.Report(ctx, &meter.Refusal{Violation: violation, Payer: o.in.Payer, Counter: counter})
+	first := o.in.models()[0]
+	return session.Outcome{
+		TurnID: o.opening.Message.TurnID, Answer: apology(violation), Mode: api.ModeDegraded, Provider: first.ProviderName,
+		Model: first.Name, Violations: budget.Violations{violation}, Refusal: &violation,
+	}
+}
+
+func pause(ctx context.Context, d time.Duration, early <-chan struct{}) error {
+	select {
+	case <-time.After(d):
+	case <-early:
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
