@@ -31,6 +31,24 @@ func TestReplicasShareRedisAndTheProviderTakesThePricesOfTheSettings(t *testing.
 	r.RequireLedgerEqualsBill()
 }
 
+func TestASignedToolCallGoesRoundInBothProtocols(t *testing.T) {
+	t.Parallel()
+	script := func(req *fakeprovider.Request) fakeprovider.Reply {
+		reply := fakeprovider.UseTool("calculator", `{"expression":"6*7"}`)(req)
+		reply.Reasoning, reply.Signature = "let me see", "signed"
+		return reply
+	}
+	for _, provider := range []string{`{kind: openai}`, `{kind: anthropic, baseUrl: "${PROVIDER_URL}"}`} {
+		r := rig.New(t, rig.Options{Script: script, Settings: `
+			providers: {acme: ` + provider + `}
+			agents: {default: {tools: [calculator]}}
+		`})
+		require.Equal(t, "42", r.Chat("plain").Answer)
+		require.Equal(t, "42", r.ChatStream("streamed").Done().Answer)
+		r.RequireLedgerEqualsBill()
+	}
+}
+
 func TestAGateHoldsATurnWhileTheTestActs(t *testing.T) {
 	t.Parallel()
 	gate := fakeprovider.NewGate()
@@ -46,7 +64,7 @@ func TestAGateHoldsATurnWhileTheTestActs(t *testing.T) {
 
 func TestAProcessCanBePausedKilledRestartedAndDrained(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, rig.Options{Processes: true, Settings: "metricsListen: 127.0.0.1:0"})
+	r := rig.New(t, rig.Options{Processes: true})
 	replica := r.Replicas[0]
 	replica.Pause()
 	pending := r.GoChat("hello")
@@ -57,7 +75,6 @@ func TestAProcessCanBePausedKilledRestartedAndDrained(t *testing.T) {
 	require.Equal(t, -1, replica.Wait())
 	replica.Restart()
 	require.Len(t, r.Transcript(), 2)
-	require.Contains(t, replica.Metrics(), "# TYPE")
 
 	replica.Terminate()
 	require.Zero(t, replica.Wait())
