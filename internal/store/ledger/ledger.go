@@ -41,10 +41,14 @@ type Ledger struct {
 	windowAt func(time.Time, *time.Location) budget.Window
 	// overrides maps an override's key to its last seen value. It is only a guess: every hold checks it.
 	overrides sync.Map
+	// maxReportRows is a field so that tests can reach it.
+	maxReportRows int64
 }
 
 // New returns the ledger on a connection.
-func New(c *conn.Conn) *Ledger { return &Ledger{conn: c, windowAt: budget.WindowAt} }
+func New(c *conn.Conn) *Ledger {
+	return &Ledger{conn: c, windowAt: budget.WindowAt, maxReportRows: maxReportRows}
+}
 
 // Hold asks for room. With an error, a hold in the answer may or may not have arrived, and the
 // caller must settle it at zero.

@@ -1,8 +1,8 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +10,14 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/bursar/bursar/internal/budget"
+	"github.com/bursar/bursar/internal/fault"
 	"github.com/bursar/bursar/internal/store/keyspace"
+)
+
+const (
+	reportPage    = 500 // fields
+	reportBatch   = 16  // days in a round trip
+	maxReportRows = 250_000
 )
 
 // A day's report has the fields model:agent:key:measure, and its report by user has user:measure.
@@ -55,66 +62,111 @@ func (l *Ledger) Report(ctx context.Context, account budget.Account, days int, b
 	t, now := l.conn.Keys.Tenant(account.Tenant), l.conn.Now()
 	l.expire(ctx, t, now)
 	dates := l.windowAt(now, account.Policy.Zone).LastDays(days)
-	var rows []budget.Spend
-	for _, date := range dates {
-		groups := map[string]*budget.Charge{"": {}}
-		add := func(name, measure string, amount int64) {
-			if groups[name] == nil {
-				groups[name] = new(budget.Charge)
-			}
-			if i := slices.Index(measures[:], measure); i >= 0 {
-				*measuresOf(groups[name])[i] += amount
-			}
-		}
-		if by == budget.ByUser { // read first, so that a settle in between cannot make the rest negative
-			err := l.scanReport(ctx, t.UserUsage(date), func(parts []string, measure string, amount int64) {
-				add(keyspace.Unescape(parts[0]), measure, amount)
-				add("", measure, -amount)
-			})
-			if err != nil {
-				return nil, nil, err
-			}
-		}
-		err := l.scanReport(ctx, t.Usage(date), func(parts []string, measure string, amount int64) {
-			name := ""
-			if i := slices.Index(dimensions, by); i >= 0 && i < len(parts) {
-				name = keyspace.Unescape(parts[i])
-			}
-			add(name, measure, amount)
+	spend := sums{}
+	if by == budget.ByUser { // read first, so that a settle in between cannot make the rest negative
+		err := l.scanReports(ctx, dates, t.UserUsage, func(date string, field []string, amount int64) {
+			spend.add(row{date, keyspace.Unescape(field[0])}, field, amount)
+			spend.add(row{date, ""}, field, -amount)
 		})
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, name := range slices.Sorted(maps.Keys(groups)) {
-			if *groups[name] != (budget.Charge{}) {
-				rows = append(rows, budget.Spend{Day: date, Name: name, Charge: *groups[name]})
-			}
-		}
 	}
-	return dates, rows, nil
+	part := slices.Index(dimensions, by)
+	err := l.scanReports(ctx, dates, t.Usage, func(date string, field []string, amount int64) {
+		name := ""
+		if part >= 0 && part < len(field) {
+			name = keyspace.Unescape(field[part])
+		}
+		spend.add(row{date, name}, field, amount)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return dates, spend.sorted(), nil
 }
 
-// scanReport reads in pages, since a day can have a row for each of a million users.
-func (l *Ledger) scanReport(ctx context.Context, key string, visit func(parts []string, measure string, amount int64)) error {
-	seen := map[string]bool{} // HSCAN may repeat a field
-	for cursor, more := uint64(0), true; more; more = cursor != 0 {
-		var page []string
-		err := l.conn.Do(ctx, func(ctx context.Context, r redis.Cmdable) (err error) {
-			page, cursor, err = r.HScan(ctx, key, cursor, "", 1000).Result()
-			return err
-		})
-		if err != nil {
-			return err
+type (
+	row  struct{ date, name string }
+	sums map[row]budget.Charge
+)
+
+func (s sums) add(r row, field []string, amount int64) {
+	if i := slices.Index(measures[:], field[len(field)-1]); i >= 0 {
+		charge := s[r]
+		*measuresOf(&charge)[i] += amount
+		s[r] = charge
+	}
+}
+
+func (s sums) sorted() []budget.Spend {
+	var rows []budget.Spend
+	for r, charge := range s {
+		if charge != (budget.Charge{}) {
+			rows = append(rows, budget.Spend{Day: r.date, Name: r.name, Charge: charge})
 		}
-		for pair := range slices.Chunk(page, 2) {
-			parts := strings.Split(pair[0], ":")
-			if amount, err := strconv.ParseInt(pair[1], 10, 64); err == nil && !seen[pair[0]] {
-				seen[pair[0]] = true
-				visit(parts, parts[len(parts)-1], amount)
+	}
+	slices.SortFunc(rows, func(a, b budget.Spend) int { return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Name, b.Name)) })
+	return rows
+}
+
+// scanReports visits every field of the dates' hashes. It reads in pages, so that a day with many
+// users keeps no hold waiting.
+func (l *Ledger) scanReports(ctx context.Context, dates []string, key func(date string) string, visit func(date string, field []string, amount int64)) error {
+	dates, err := l.daysWithSpend(ctx, dates, key)
+	if err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(dates, reportBatch) {
+		cursors, seen := map[string]uint64{}, map[row]bool{} // HSCAN may repeat a field
+		for len(batch) > 0 && ctx.Err() == nil {
+			pages := make([]*redis.ScanCmd, len(batch))
+			err := l.conn.Pipeline(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
+				for i, date := range batch {
+					pages[i] = pipe.HScan(ctx, key(date), cursors[date], "", reportPage)
+				}
+			})
+			if err != nil {
+				return err
 			}
+			for i, date := range batch {
+				var page []string
+				page, cursors[date] = pages[i].Val()
+				for pair := range slices.Chunk(page, 2) {
+					if amount, err := strconv.ParseInt(pair[1], 10, 64); err == nil && !seen[row{date, pair[0]}] {
+						seen[row{date, pair[0]}] = true
+						visit(date, strings.Split(pair[0], ":"), amount)
+					}
+				}
+			}
+			batch = slices.DeleteFunc(batch, func(date string) bool { return cursors[date] == 0 })
 		}
 	}
 	return ctx.Err()
+}
+
+// daysWithSpend leaves out the empty days, and refuses a report that is too large to build in memory.
+func (l *Ledger) daysWithSpend(ctx context.Context, dates []string, key func(date string) string) ([]string, error) {
+	sizes := make([]*redis.IntCmd, len(dates))
+	err := l.conn.Pipeline(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
+		for i, date := range dates {
+			sizes[i] = pipe.HLen(ctx, key(date))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	var used []string
+	var fields int64
+	for i, size := range sizes {
+		if fields += size.Val(); size.Val() > 0 {
+			used = append(used, dates[i])
+		}
+	}
+	if rows := fields / int64(len(measures)); rows > l.maxReportRows {
+		return nil, fault.Invalid("the report would read about %d rows, and the most is %d; ask for fewer days", rows, l.maxReportRows)
+	}
+	return used, nil
 }
 
 // ForgetUser takes a user's ID out of the reports. The totals stay: the spend joins that of calls
