@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -19,6 +21,15 @@ type Process struct {
 	Stderr  io.Writer
 }
 
+func (p Process) getenv(name string) string {
+	for _, pair := range slices.Backward(p.Environ) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
 // Main runs a command and returns its exit code.
 func Main(p Process) int {
 	root := &cobra.Command{
@@ -31,9 +42,9 @@ func Main(p Process) int {
 	root.SetIn(p.Stdin)
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
-	root.AddCommand(serveCommand(p))
+	root.AddCommand(serveCommand(p), checkCommand(p), healthCommand(p), versionCommand(p))
 	if err := root.Execute(); err != nil {
-		_, _ = fmt.Fprintln(p.Stderr, "bursar:", err)
+		_, _ = fmt.Fprintln(p.Stderr, "bursar:", inert(err.Error()))
 		return 1
 	}
 	return 0

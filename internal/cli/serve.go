@@ -2,9 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
 	"net"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -47,9 +51,12 @@ func serveCommand(p Process) *cobra.Command {
 }
 
 func serve(ctx context.Context, p Process, cfg *config.Config) error {
-	log := logs.New(p.Stderr, cfg.Log.Level, cfg.Log.Format == "console" || cfg.Log.Format == "auto" && isTerminal(p.Stderr))
+	forPeople := cfg.Log.Format == "console" || cfg.Log.Format == "auto" && isTerminal(p.Stderr)
+	log := logs.New(p.Stderr, cfg.Log.Level, forPeople)
 	listener, err := net.Listen("tcp", cfg.Listen)
-	if err != nil {
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%s is already in use; stop what listens there, or choose another address with --listen", cfg.Listen)
+	} else if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }() // Serve has closed it, unless New failed
@@ -57,14 +64,54 @@ func serve(ctx context.Context, p Process, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
-	for _, line := range cfg.LimitLines() {
-		log.Info("limit", zap.String("rule", line))
+	if forPeople {
+		fmt.Fprint(p.Stderr, inert(welcome(cfg, listener.Addr())))
+	} else {
+		announce(log, cfg)
 	}
 	for _, warning := range cfg.Warnings {
 		log.Warn(warning)
 	}
+	return replica.Serve(ctx, listener)
+}
+
+func announce(log *zap.Logger, cfg *config.Config) {
+	log.Info("starting", zap.String("version", thisBuild().Version))
+	for _, line := range cfg.LimitLines() {
+		log.Info("limit", zap.String("rule", line))
+	}
 	if cfg.Redis.Embedded() {
 		log.Info("using the embedded Redis, which forgets everything at exit; --redis names a real one")
 	}
-	return replica.Serve(ctx, listener)
+}
+
+// welcome tells a person what has started, and what to type next.
+func welcome(cfg *config.Config, addr net.Addr) string {
+	url := "http://" + addr.String()
+	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+		url = localURL(addr.String())
+	}
+	var facts table
+	list := func(label string, lines ...string) {
+		for _, line := range lines {
+			facts.add("", label, line)
+			label = ""
+		}
+	}
+	var agents []string
+	for _, name := range slices.Sorted(maps.Keys(cfg.Agents)) {
+		agents = append(agents, name+", on the model "+cfg.Agents[name].Model)
+	}
+	list("Agents", agents...)
+	if cfg.Redis.Embedded() {
+		list("Storage", "the embedded Redis, which forgets everything at exit; --redis names a real one")
+	}
+	list("Limits", cfg.LimitLines()...)
+	var keyFlag, keyHeader string
+	if len(cfg.Auth.Keys) > 0 {
+		keyFlag, keyHeader = " --key KEY", " -H 'Authorization: Bearer KEY'"
+	}
+	list("Try", "bursar chat --url "+url+keyFlag, "curl "+url+"/api/chat"+keyHeader+` -d '{"message": "What is 12 * 7?"}'`)
+	list("Console", url+"/console")
+	return fmt.Sprintf("Bursar %s at %s\n\n%s\n", thisBuild().Version, url, facts)
 }
