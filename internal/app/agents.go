@@ -41,9 +41,9 @@ func (a *App) newModels() map[string]*meter.Model {
 	models := map[string]*meter.Model{}
 	for name, m := range a.config.Models {
 		p := a.config.Providers[m.Provider]
-		counter, _ := providers[m.Provider].(model.Counter)
+		counter, _ := providers[m.Provider].(model.Counter) // before a decorator hides it
 		models[name] = &meter.Model{
-			Name: name, ProviderName: m.Provider, Upstream: m.Name, Provider: providers[m.Provider], Counter: counter,
+			Name: name, ProviderName: m.Provider, Upstream: m.Name, Provider: a.observeModel(name, providers[m.Provider]), Counter: counter,
 			Timeout: p.Timeout, Retries: p.Retries, InputAllowance: p.InputAllowance,
 			Price: m.Price, Unpriced: m.Unpriced, ContextTokens: m.ContextTokens, MaxOutputTokens: m.MaxOutputTokens,
 			ReasoningAllowance: m.ReasoningAllowance, ImageTokens: m.ImageTokens, Tokenizer: m.Tokenizer,
@@ -98,6 +98,9 @@ func (a *App) newAgents(models map[string]*meter.Model, environ []string) (map[s
 			}
 		}
 		built.Tools = slices.Insert(built.Tools, 0, tool.Source(fixed))
+		for i, source := range built.Tools {
+			built.Tools[i] = a.observeTools(source)
+		}
 		agents[name] = built
 	}
 	return agents, nil
