@@ -80,6 +80,9 @@ func (c *call) charge(output int64) {
 	}
 	now := Bill{Calls: 1, InputTokens: usage.Input, OutputTokens: output, NanoUSD: price.NanoUSD(usage)}
 	c.provider.bills[c.req.Model] = c.provider.bills[c.req.Model].Plus(now.Minus(c.billed))
+	if hear := c.provider.opts.OnCharge; hear != nil {
+		hear(c.req, now.Minus(c.billed))
+	}
 	c.billed = now
 }
 

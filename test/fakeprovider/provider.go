@@ -32,6 +32,8 @@ type Options struct {
 	AllowRejections bool
 	// NoRecord keeps no requests, so that a long run takes constant memory.
 	NoRecord bool
+	// OnCharge hears each addition to the bill, for a test that splits it by payer. Its calls never overlap.
+	OnCharge func(*Request, Bill)
 }
 
 // Provider is a running fake. Its methods are safe for concurrent use.

@@ -17,8 +17,13 @@ import (
 // patience bounds every wait. It is long because only a broken test reaches it.
 const patience = time.Minute
 
+// ChosenTopology is the topology that these options ask for, with its defaults filled in.
+func (o Options) ChosenTopology() Topology {
+	return cmp.Or(o.Topology, Topology(os.Getenv(envTopology)), Standalone)
+}
+
 func start(opts Options) (*Server, error) {
-	opts.Topology = cmp.Or(opts.Topology, Topology(os.Getenv(envTopology)), Standalone)
+	opts.Topology = opts.ChosenTopology()
 	switch opts.Topology {
 	case Standalone, Cluster1, Cluster, InMemory:
 	case Sentinel:
