@@ -33,7 +33,6 @@ func (t *turn) prepare(ctx context.Context, recalled *memory.LongTerm) error {
 		t.prefix.Messages = []model.Message{{Role: model.System, Content: prompt}}
 	}
 	t.adoptHistory()
-	t.fitContext()
 	t.judgeStorage(ctx, t.sessionOwner(), t.start.Bytes)
 	return nil
 }
@@ -69,12 +68,13 @@ func (t *turn) adoptHistory() {
 	}
 }
 
-// fitContext drops the oldest turns that are sure to be too many for the model.
+// fitContext drops the oldest turns that would leave the model too little room to answer.
 func (t *turn) fitContext() {
 	if t.model.ContextTokens == 0 {
 		return
 	}
-	room := t.model.ContextTokens*bytesPerToken - t.prefix.Bytes() - int64(len(t.window.Context)) - t.window.Current.Bytes()
+	answer := min(t.model.MaxOutputTokens, t.model.ContextTokens/4)
+	room := (t.model.ContextTokens-answer)*bytesPerToken - t.prefix.Bytes() - int64(len(t.window.Context)) - t.window.Current.Bytes()
 	for i, earlier := range slices.Backward(t.window.History) {
 		if room -= earlier.Bytes(); room < 0 {
 			t.window.History = t.window.History[i+1:]

@@ -131,6 +131,7 @@ func (t *turn) loop(ctx context.Context) (closing, error) {
 // ask gets the model's next message, with as much of the window as fits.
 func (t *turn) ask(ctx context.Context) (session.Message, meter.Result, error) {
 	for {
+		t.fitContext()
 		smaller, canShrink := t.window.Shrunk()
 		call := t.call()
 		call.CanShrink = canShrink
