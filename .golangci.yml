@@ -44,6 +44,8 @@ linters:
             - {pkg: github.com/bursar/bursar/test/, desc: test code stays out of the product}
         public:
           files: ["**/pkg/api/**", "**/pkg/client/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/bursar/bursar/internal/sse] # it has no dependencies, and none of its types show
           deny:
             - {pkg: github.com/bursar/bursar/internal/, desc: public packages stand alone}
         below-app:
