@@ -31,7 +31,7 @@ linters:
     depguard:
       rules:
         echo:
-          files: ["$all", "!**/internal/httpapi/**", "!**/internal/console/**"]
+          files: ["$all", "!**/internal/httpapi/**", "!**/internal/console/**", "!**/test/bench/**"]
           deny:
             - {pkg: github.com/labstack/echo, desc: only httpapi and console know the web framework}
         redis:
