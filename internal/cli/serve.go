@@ -28,6 +28,7 @@ func settingsFlags(cmd *cobra.Command, p Process) *config.Sources {
 	flags.StringVar(&src.Flags.Redis, "redis", "", "Redis `URL` (default: an embedded one that forgets at exit)")
 	flags.StringVar(&src.Flags.Model, "model", "", "the default agent's model, as `provider/name` (default: the offline demo)")
 	flags.StringVar(&src.Flags.DailyCap, "daily-cap", "", "hard cap on each tenant's daily cost, in `USD`")
+	cmd.PreRunE = refuseEmptyFlags
 	return src
 }
 
@@ -53,10 +54,8 @@ func serveCommand(p Process) *cobra.Command {
 func serve(ctx context.Context, p Process, cfg *config.Config) error {
 	forPeople := cfg.Log.Format == "console" || cfg.Log.Format == "auto" && isTerminal(p.Stderr)
 	log := logs.New(p.Stderr, cfg.Log.Level, forPeople)
-	listener, err := net.Listen("tcp", cfg.Listen)
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return fmt.Errorf("%s is already in use; stop what listens there, or choose another address with --listen", cfg.Listen)
-	} else if err != nil {
+	listener, err := listen(cfg.Listen)
+	if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }() // Serve has closed it, unless New failed
@@ -75,6 +74,14 @@ func serve(ctx context.Context, p Process, cfg *config.Config) error {
 	return replica.Serve(ctx, listener)
 }
 
+func listen(addr string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", addr)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is already in use; stop what listens there, or choose another address with --listen", addr)
+	}
+	return listener, err
+}
+
 func announce(log *zap.Logger, cfg *config.Config) {
 	log.Info("starting", zap.String("version", thisBuild().Version))
 	for _, line := range cfg.LimitLines() {
@@ -87,10 +94,7 @@ func announce(log *zap.Logger, cfg *config.Config) {
 
 // welcome tells a person what has started, and what to type next.
 func welcome(cfg *config.Config, addr net.Addr) string {
-	url := "http://" + addr.String()
-	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
-		url = localURL(addr.String())
-	}
+	url := reachedAt(addr)
 	var facts table
 	list := func(label string, lines ...string) {
 		for _, line := range lines {

@@ -62,3 +62,18 @@ func (c *Client) Report(ctx context.Context, r ReportRequest) (*api.Report, erro
 func (c *Client) ReportCSV(ctx context.Context, r ReportRequest) ([]byte, error) {
 	return c.do(ctx, r.request("csv"))
 }
+
+// RefusalsRequest chooses refusals. All its fields are optional.
+type RefusalsRequest struct {
+	UserID string
+	Limit  int
+}
+
+// Refusals returns the calls that a hard limit has lately refused, newest first. An app key may read them.
+func (c *Client) Refusals(ctx context.Context, r RefusalsRequest) (*api.Audit, error) {
+	return call[api.Audit](ctx, c, request{
+		method: http.MethodGet,
+		route:  route{"budget", "refusals"},
+		query:  params{"userId": r.UserID, "limit": optional(r.Limit)},
+	})
+}
