@@ -10,10 +10,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/bursar/bursar/internal/agent"
+	"github.com/bursar/bursar/internal/audit"
 	"github.com/bursar/bursar/internal/auth"
 	"github.com/bursar/bursar/internal/config"
+	"github.com/bursar/bursar/internal/erasure"
 	"github.com/bursar/bursar/internal/httpapi"
 	"github.com/bursar/bursar/internal/meter"
+	"github.com/bursar/bursar/internal/store/access"
 	"github.com/bursar/bursar/internal/store/conn"
 	"github.com/bursar/bursar/internal/store/ledger"
 	"github.com/bursar/bursar/internal/store/memories"
@@ -67,8 +70,12 @@ func New(ctx context.Context, cfg *config.Config, o Options) (_ *App, err error)
 	books := ledger.New(a.redis)
 	conversations := sessions.New(a.redis, cfg.Sessions, a.sessionEvicted)
 	longTerm := memories.New(a.redis)
+	gate := access.New(a.redis)
+	keyring := auth.NewKeyring(cfg.Auth.Keys, gate)
+	auditLog := audit.New(gate, a.redis.Now, o.Log)
+	a.closers = append(a.closers, auditLog.Close)
 
-	a.meter = meter.New(books, &cfg.Budget, slices.Concat(a.meterObservers(), a.alerts(books))...)
+	a.meter = meter.New(auditedLedger{books, auditLog}, &cfg.Budget, slices.Concat(a.meterObservers(), a.alerts(books), []meter.Observer{auditLog})...)
 	a.runner = agent.NewRunner(agent.Options{
 		Agents: agents, Sessions: conversations, Working: conversations, LongTerm: longTerm, Meter: a.meter, Book: &cfg.Budget,
 		OnBusy: api.OnBusy(cfg.Sessions.OnBusy), MaxQueue: cfg.Sessions.MaxQueue, MaxInFlight: cfg.HTTP.MaxTurnsInFlight,
@@ -76,18 +83,21 @@ func New(ctx context.Context, cfg *config.Config, o Options) (_ *App, err error)
 		Observe:     a.observeTurn,
 	})
 	a.handler = a.front(httpapi.New(httpapi.Options{
-		Config:   cfg,
-		Log:      o.Log,
-		Keyring:  auth.NewKeyring(cfg.Auth.Keys),
-		Runner:   a.runner,
-		Models:   models,
-		Sessions: conversations,
-		Working:  conversations,
-		LongTerm: longTerm,
-		Ledger:   books,
-		Reports:  books,
-		Echoes:   a.echoes(),
-		Ready:    a.ready.check,
+		Config:    cfg,
+		Log:       o.Log,
+		Keyring:   keyring,
+		Runner:    a.runner,
+		Models:    models,
+		Sessions:  conversations,
+		Working:   conversations,
+		LongTerm:  longTerm,
+		Ledger:    books,
+		Overrides: books,
+		Audit:     auditLog,
+		Eraser:    &erasure.Eraser{Keys: keyring, Sessions: conversations, Memories: longTerm, Ledger: books, Audit: auditLog, Book: &cfg.Budget},
+		Reports:   books,
+		Echoes:    a.echoes(),
+		Ready:     a.ready.check,
 	}))
 	return a, nil
 }

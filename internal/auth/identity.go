@@ -19,6 +19,9 @@ const (
 	Admin Role = "admin"
 )
 
+// Roles lists the roles, each of which may do all that those before it may.
+var Roles = []Role{Chat, App, Admin}
+
 // Identity is what a key stands for. Its JSON form is part of the storage format.
 type Identity struct {
 	Tenant    string    `json:"tenant"`
@@ -31,7 +34,11 @@ type Identity struct {
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
-// Key is a key from the settings.
+func (i Identity) expired(now time.Time) bool {
+	return !i.ExpiresAt.IsZero() && !now.Before(i.ExpiresAt)
+}
+
+// Key is a key with its secret.
 type Key struct {
 	Secret string
 	Identity

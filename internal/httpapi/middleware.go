@@ -65,7 +65,6 @@ func recovering(next echo.HandlerFunc, c echo.Context) (err error) {
 
 // require lets a request through if its key has at least the role.
 func (s *server) require(least auth.Role) echo.MiddlewareFunc {
-	ranks := []auth.Role{auth.Chat, auth.App, auth.Admin}
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			r := c.Request()
@@ -78,7 +77,7 @@ func (s *server) require(least auth.Role) echo.MiddlewareFunc {
 			switch {
 			case err != nil:
 				return err
-			case slices.Index(ranks, key.Role) >= slices.Index(ranks, least):
+			case slices.Index(auth.Roles, key.Role) >= slices.Index(auth.Roles, least):
 			case s.Keyring.Open():
 				return fault.New(api.CodeForbidden, "this route needs an admin key, and the server has no keys; set auth.adminKey")
 			default:

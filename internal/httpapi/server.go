@@ -9,8 +9,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/bursar/bursar/internal/agent"
+	"github.com/bursar/bursar/internal/audit"
 	"github.com/bursar/bursar/internal/auth"
 	"github.com/bursar/bursar/internal/config"
+	"github.com/bursar/bursar/internal/erasure"
 	"github.com/bursar/bursar/internal/httpapi/edge"
 	"github.com/bursar/bursar/internal/meter"
 	"github.com/bursar/bursar/pkg/api"
@@ -18,17 +20,20 @@ import (
 
 // Options is what the API works with.
 type Options struct {
-	Config   *config.Config
-	Log      *zap.Logger
-	Keyring  *auth.Keyring
-	Runner   *agent.Runner
-	Models   map[string]*meter.Model
-	Sessions Sessions
-	Working  agent.WorkingMemory
-	LongTerm LongTermMemory
-	Ledger   Ledger
-	Reports  Reports
-	Echoes   Echoes
+	Config    *config.Config
+	Log       *zap.Logger
+	Keyring   *auth.Keyring
+	Runner    *agent.Runner
+	Models    map[string]*meter.Model
+	Sessions  Sessions
+	Working   agent.WorkingMemory
+	LongTerm  LongTermMemory
+	Ledger    Ledger
+	Overrides Overrides
+	Audit     *audit.Log
+	Eraser    *erasure.Eraser
+	Reports   Reports
+	Echoes    Echoes
 	// Ready returns why the replica should get no traffic, or nil.
 	Ready func(context.Context) error
 }
@@ -49,7 +54,7 @@ func New(o Options) *Router {
 	if origins := o.Config.HTTP.CORSOrigins; len(origins) > 0 {
 		e.Pre(allowOrigins(origins))
 	}
-	anyKey, app := s.require(auth.Chat), s.require(auth.App)
+	anyKey, app, admin := s.require(auth.Chat), s.require(auth.App), s.require(auth.Admin)
 
 	e.Match([]string{http.MethodGet, http.MethodHead}, "/healthz", s.alive)
 	e.Match([]string{http.MethodGet, http.MethodHead}, "/readyz", s.ready)
@@ -72,6 +77,7 @@ func New(o Options) *Router {
 	e.PUT("/api/sessions/:sessionId/memory/:key", inSession(withKey(s.putEntry)), app)
 	e.DELETE("/api/sessions/:sessionId/memory/:key", inSession(withKey(s.deleteEntry)), app)
 
+	e.DELETE("/api/users/:userId", ofUser(s.eraseUser), app)
 	e.GET("/api/users/:userId/facts", ofUser(s.facts), app)
 	e.DELETE("/api/users/:userId/facts", ofUser(s.clearFacts), app)
 	e.GET("/api/users/:userId/facts/:key", ofUser(withKey(s.getFact)), app)
@@ -81,6 +87,16 @@ func New(o Options) *Router {
 	e.POST("/api/users/:userId/episodes", ofUser(s.addEpisode), app)
 	e.DELETE("/api/users/:userId/episodes", ofUser(s.clearEpisodes), app)
 
+	e.POST("/api/admin/keys", s.createKey, admin)
+	e.GET("/api/admin/keys", s.listKeys, admin)
+	e.DELETE("/api/admin/keys/:name", s.revokeKey, admin)
+	e.GET("/api/admin/limits/:scope/:id", ofTarget(s.getOverride), admin)
+	e.PUT("/api/admin/limits/:scope/:id", ofTarget(s.putOverride), admin)
+	e.DELETE("/api/admin/limits/:scope/:id", ofTarget(s.deleteOverride), admin)
+	e.POST("/api/admin/adjustments", s.adjust, admin)
+	e.GET("/api/admin/audit", s.auditLog, admin)
+
+	e.GET("/api/budget/refusals", s.refusals, app)
 	e.GET("/api/budget/guardrails", s.guardrails, anyKey)
 	e.GET("/api/budget/guardrails/:type", s.guardrail, anyKey)
 	s.reportRoutes(e, app)

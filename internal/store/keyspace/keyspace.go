@@ -2,6 +2,8 @@
 package keyspace
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"net/url"
 	"strings"
@@ -144,8 +146,13 @@ func (t Tenant) Override(owner budget.Owner) string {
 // Adjustment is the tombstone of an admin's correction to a counter.
 func (t Tenant) Adjustment(id string) string { return string(t) + "adjustments:" + Escape(id) }
 
-// Alert marks a threshold of a counter as announced.
+// Alert marks a threshold of a counter as announced. The mark outlives a user's erasure, so it has
+// a digest in place of an ID that could name them.
 func (t Tenant) Alert(owner budget.Owner, kind budget.Type, w budget.Window, percent int) string {
+	if owner.Scope == budget.User || owner.Scope == budget.Session {
+		digest := sha256.Sum256([]byte(owner.ID))
+		owner.ID = hex.EncodeToString(digest[:12])
+	}
 	return fmt.Sprintf("%salerts:%s:%d", t, counterName(owner, kind, w), percent)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -50,35 +51,49 @@ func (s *Store) remove(ctx context.Context, ref session.Ref, spareRunning bool) 
 	return s.unindex(ctx, ref, before)
 }
 
-// DeleteUser removes all of a user's sessions.
-func (s *Store) DeleteUser(ctx context.Context, tenant, user string) error {
+// creationGrace is how long a session usually needs to follow its index entry, with room to spare.
+const creationGrace = 100 * time.Millisecond
+
+// DeleteUser removes all of a user's sessions, and says how many there were.
+func (s *Store) DeleteUser(ctx context.Context, tenant, user string) (deleted int, err error) {
 	index := s.conn.Keys.Tenant(tenant).UserSessions(user)
 	for {
 		entries, err := s.entries(ctx, redis.ZRangeArgs{Key: index, Start: 0, Stop: pageSize - 1})
-		if err != nil || len(entries) == 0 {
-			return err
+		if err != nil {
+			return deleted, err
+		}
+		last := len(entries) < pageSize
+		if last { // the tenant's index can list the default session, by the user's ID, for longer than the user's does
+			entries = append(entries, entry{id: session.DefaultID(user)})
 		}
 		for _, e := range entries {
-			ref := session.Ref{Tenant: tenant, ID: e.id, User: user}
-			if err := s.dropListed(ctx, ref); err != nil {
-				return err
+			existed, err := s.dropListed(ctx, session.Ref{Tenant: tenant, ID: e.id, User: user}, time.UnixMicro(e.score))
+			if err != nil {
+				return deleted, err
+			} else if existed {
+				deleted++
 			}
+		}
+		if last {
+			return deleted, nil
 		}
 	}
 }
 
 // dropListed deletes what a user's index lists. The entry may have outlived its session, whose ID
 // may be another user's by now.
-func (s *Store) dropListed(ctx context.Context, ref session.Ref) error {
+func (s *Store) dropListed(ctx context.Context, ref session.Ref, listedAt time.Time) (existed bool, err error) {
+	// A session that is being made is listed first. Dropping its entry now would leave it unlisted.
+	time.Sleep(min(listedAt.Add(creationGrace).Sub(s.conn.Now()), creationGrace))
+	before := s.conn.Now()
 	reply, err := s.conn.Run(ctx, s.call(deleteScript, ref, false))
 	if err != nil {
-		return err
+		return false, err
 	}
-	return s.conn.Pipeline(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
-		t := s.conn.Keys.Tenant(ref.Tenant)
-		if reply.Word() != "foreign" {
-			pipe.ZRem(ctx, t.Sessions(), ref.ID)
-		}
-		pipe.ZRem(ctx, t.UserSessions(ref.User), ref.ID)
+	if reply.Word() != "foreign" {
+		return reply.Word() == "deleted", s.unindex(ctx, ref, before)
+	}
+	return false, s.conn.Do(ctx, func(ctx context.Context, r redis.Cmdable) error {
+		return r.ZRem(ctx, s.conn.Keys.Tenant(ref.Tenant).UserSessions(ref.User), ref.ID).Err()
 	})
 }
