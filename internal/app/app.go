@@ -38,6 +38,7 @@ type App struct {
 	redis   *conn.Conn
 	meter   *meter.Meter
 	runner  *agent.Runner
+	router  *httpapi.Router
 	handler http.Handler
 	ready   *readiness
 	observation
@@ -75,14 +76,15 @@ func New(ctx context.Context, cfg *config.Config, o Options) (_ *App, err error)
 	auditLog := audit.New(gate, a.redis.Now, o.Log)
 	a.closers = append(a.closers, auditLog.Close)
 
-	a.meter = meter.New(auditedLedger{books, auditLog}, &cfg.Budget, slices.Concat(a.meterObservers(), a.alerts(books), []meter.Observer{auditLog})...)
+	observers := slices.Concat(a.meterObservers(), a.alerts(books), []meter.Observer{auditLog})
+	a.meter = meter.New(a.observeLedger(auditedLedger{books, auditLog}), &cfg.Budget, observers...)
 	a.runner = agent.NewRunner(agent.Options{
-		Agents: agents, Sessions: conversations, Working: conversations, LongTerm: longTerm, Meter: a.meter, Book: &cfg.Budget,
+		Agents: agents, Sessions: a.observeSessions(conversations), Working: conversations, LongTerm: longTerm, Meter: a.meter, Book: &cfg.Budget,
 		OnBusy: api.OnBusy(cfg.Sessions.OnBusy), MaxQueue: cfg.Sessions.MaxQueue, MaxInFlight: cfg.HTTP.MaxTurnsInFlight,
 		LogMessages: cfg.Log.Messages,
 		Observe:     a.observeTurn,
 	})
-	a.handler = a.front(httpapi.New(httpapi.Options{
+	a.router = httpapi.New(httpapi.Options{
 		Config:    cfg,
 		Log:       o.Log,
 		Keyring:   keyring,
@@ -98,8 +100,17 @@ func New(ctx context.Context, cfg *config.Config, o Options) (_ *App, err error)
 		Reports:   books,
 		Echoes:    a.echoes(),
 		Ready:     a.ready.check,
-	}))
+	})
+	a.handler = a.front(a.router)
 	return a, nil
+}
+
+// Routes lists what the replica answers, each as "METHOD /path/:parameter".
+func (a *App) Routes() (routes []string) {
+	for _, route := range a.router.Routes() {
+		routes = append(routes, route.Method+" "+route.Path)
+	}
+	return routes
 }
 
 func (a *App) close() (err error) {

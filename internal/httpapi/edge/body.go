@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
@@ -141,6 +142,7 @@ func DecodeJSON[T any](body []byte, into *T) error {
 	}
 	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
 	mismatch, isMismatch := errors.AsType[*json.UnmarshalTypeError](err)
+	badTime, isTime := errors.AsType[*time.ParseError](err)
 	switch {
 	case errors.Is(err, io.EOF):
 		return fault.Invalid("the body is empty; send a JSON object")
@@ -152,6 +154,8 @@ func DecodeJSON[T any](body []byte, into *T) error {
 		return fault.Invalid("the body must be a JSON object, not %.40s", mismatch.Value)
 	case isMismatch:
 		return fault.Invalid("%s must be %s, not %.40s", mismatch.Field, describe(mismatch.Type), mismatch.Value)
+	case isTime:
+		return fault.Invalid("%.60q is not a time; write one with its zone, such as 2030-01-31T12:00:00Z", badTime.Value)
 	default:
 		return fault.Invalid("the body is not accepted: %.300s", strings.TrimPrefix(err.Error(), "json: "))
 	}
