@@ -27,12 +27,12 @@ func (r *readiness) check(ctx context.Context) error {
 		return err
 	}
 	err := r.redis.CheckEviction(ctx)
-	if eviction, ok := errors.AsType[*conn.EvictionError](err); ok && eviction.Latent {
-		r.log.Warn(eviction.Error())
-	} else if err != nil {
+	if err != nil && !conn.IsWarning(err) {
 		return &fault.Error{Code: api.CodeUnavailable, Message: "Redis is not fit to use", Cause: err}
 	}
-	r.vetted.Store(true)
+	if first := !r.vetted.Swap(true); first && err != nil {
+		r.log.Warn(err.Error())
+	}
 	return nil
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// lastWrites is how long replies and settles get, each, once the turns have ended.
+	// lastWrites is how long stopped turns, then replies, then settles get to be written.
 	lastWrites     = 5 * time.Second
 	maxHeaderBytes = 64 << 10
 )
@@ -32,7 +32,7 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	cause, _ := errors.AsType[fatal](context.Cause(ctx))
 
 	a.log.Info("draining", zap.Duration("timeout", a.config.DrainTimeout))
-	within(a.config.DrainTimeout, a.runner.Drain)
+	a.drainTurns()
 	within(lastWrites, func(ctx context.Context) {
 		if server.Shutdown(ctx) != nil {
 			_ = server.Close() // only slow clients are left
@@ -41,6 +41,20 @@ func (a *App) Serve(ctx context.Context, listener net.Listener) error {
 	within(lastWrites, a.meter.Close)
 	defer a.log.Info("stopped")
 	return errors.Join(cause.error, a.close())
+}
+
+// drainTurns does not wait for ever for a turn that keeps trying to store its answer in an absent Redis.
+func (a *App) drainTurns() {
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		within(a.config.DrainTimeout, a.runner.Drain)
+	}()
+	select {
+	case <-drained:
+	case <-time.After(a.config.DrainTimeout + lastWrites):
+		a.log.Warn("some turns could not be stored; their leases are left to expire")
+	}
 }
 
 // fatal tells a failure from a request to stop.

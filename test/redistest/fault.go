@@ -36,6 +36,18 @@ func (s *Server) Resume(t testing.TB) {
 	s.eachNode(t, func(n *node) error { return s.host.resume(n) })
 }
 
+// PauseReplicas freezes the replicas alone, so that primaries take writes which nobody confirms.
+// Resume ends it.
+func (s *Server) PauseReplicas(t testing.TB) {
+	t.Helper()
+	s.eachNode(t, func(n *node) error {
+		if n.primary == nil {
+			return nil
+		}
+		return s.host.pause(n)
+	})
+}
+
 // FlushScripts empties every node's script cache.
 func (s *Server) FlushScripts(t testing.TB) {
 	t.Helper()

@@ -4,6 +4,7 @@ package conn
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,15 +32,23 @@ type Conn struct {
 	client       redis.UniversalClient
 	waitReplicas int
 	clockOffset  atomic.Int64
-	wakes        *wakes
+	wakes        wakes
+	errands      chan errand
+
+	embedded     bool
 	stopEmbedded func()
+	stop         context.CancelFunc
+	background   sync.WaitGroup
 }
 
 // Open does not wait for Redis: until it answers, operations fail as unavailable.
 func Open(settings config.Redis) (*Conn, error) {
-	c := &Conn{Keys: keyspace.Space(settings.Prefix), waitReplicas: settings.WaitReplicas, stopEmbedded: func() {}}
+	c := &Conn{
+		Keys: keyspace.Space(settings.Prefix), waitReplicas: settings.WaitReplicas, embedded: settings.Embedded(),
+		wakes: wakes{watchers: map[string][]chan struct{}{}}, errands: make(chan errand, laterSize), stopEmbedded: func() {},
+	}
 	var err error
-	if settings.Embedded() {
+	if c.embedded {
 		if settings, c.stopEmbedded, err = startEmbedded(settings); err != nil {
 			return nil, err
 		}
@@ -48,15 +57,18 @@ func Open(settings config.Redis) (*Conn, error) {
 		c.stopEmbedded()
 		return nil, err
 	}
-	c.wakes = listenForWakes(c.client, c.Keys.WakeChannel())
+	var ctx context.Context
+	ctx, c.stop = context.WithCancel(context.Background())
+	c.background.Go(func() { c.listenForWakes(ctx) })
+	c.background.Go(func() { c.runErrands(ctx) })
 	return c, nil
 }
 
 // Close ends the subscription, the connections and the embedded Redis.
 func (c *Conn) Close() error {
 	defer c.stopEmbedded()
-	defer c.wakes.wait()
-	c.wakes.stop()
+	defer c.background.Wait()
+	c.stop()
 	return c.client.Close()
 }
 
@@ -88,8 +100,13 @@ func (c *Conn) Pipeline(ctx context.Context, queue func(context.Context, redis.P
 
 func unavailable(cause error) error {
 	message := "Redis is not available; try again shortly"
-	if redis.HasErrorPrefix(cause, "OOM") {
+	switch {
+	case redis.HasErrorPrefix(cause, "OOM"):
 		message = "Redis is out of memory; delete sessions or give it more"
+	case redis.HasErrorPrefix(cause, "READONLY"):
+		message = "Redis is read-only, as in a failover; try again shortly"
+	case errors.Is(cause, errUnconfirmed):
+		message = "too few of Redis's replicas confirmed a write (redis.waitReplicas); try again shortly"
 	}
 	return &fault.Error{Code: api.CodeUnavailable, Message: message, Cause: cause}
 }

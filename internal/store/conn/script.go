@@ -115,12 +115,10 @@ func (c *Conn) sendConfirmed(ctx context.Context, cmd *redis.Cmd, key string) er
 			return err
 		}
 		cluster.ReloadState(ctx)
-		select {
-		case <-time.After(25 * time.Millisecond):
-			cmd.SetErr(nil)
-		case <-ctx.Done():
+		if !sleep(ctx, 25*time.Millisecond) {
 			return err
 		}
+		cmd.SetErr(nil)
 	}
 }
 

@@ -4,35 +4,22 @@ import (
 	"context"
 	"slices"
 	"sync"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // wakes is the replica's one subscription. It only cuts waits short: every waiter also polls,
 // because a subscription can go silent after a failover.
 type wakes struct {
-	stop context.CancelFunc
-	done chan struct{}
-
 	mu       sync.Mutex
 	watchers map[string][]chan struct{}
 }
 
-func listenForWakes(client redis.UniversalClient, channel string) *wakes {
-	ctx, stop := context.WithCancel(context.Background())
-	w := &wakes{stop: stop, done: make(chan struct{}), watchers: map[string][]chan struct{}{}}
-	go func() {
-		defer close(w.done)
-		subscription := client.Subscribe(ctx, channel)
-		context.AfterFunc(ctx, func() { _ = subscription.Close() })
-		for message := range subscription.Channel() {
-			w.wake(message.Payload)
-		}
-	}()
-	return w
+func (c *Conn) listenForWakes(ctx context.Context) {
+	subscription := c.client.Subscribe(ctx, c.Keys.WakeChannel())
+	context.AfterFunc(ctx, func() { _ = subscription.Close() })
+	for message := range subscription.Channel() {
+		c.wakes.wake(message.Payload)
+	}
 }
-
-func (w *wakes) wait() { <-w.done }
 
 func (w *wakes) wake(key string) {
 	w.mu.Lock()
@@ -47,7 +34,7 @@ func (w *wakes) wake(key string) {
 
 // Watch signals when a script publishes key on the wake channel, until stop is called.
 func (c *Conn) Watch(key string) (signal <-chan struct{}, stop func()) {
-	w, watcher := c.wakes, make(chan struct{}, 1)
+	w, watcher := &c.wakes, make(chan struct{}, 1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.watchers[key] = append(w.watchers[key], watcher)
