@@ -37,6 +37,9 @@ func (c Counter) Violation(effect Effect, needed int64) Violation {
 // Passed reports whether the use is above the limit.
 func (c Counter) Passed() bool { return c.Limited() && c.Current > c.Limit }
 
+// ForWantOfPrice reports whether a cap on cost refused a model because its price is unknown.
+func (v Violation) ForWantOfPrice() bool { return v.Needed > MaxAmount }
+
 // Summary says which limit, whose, and when it resets. It has no amounts, so anyone may read it.
 func (v Violation) Summary() string { return v.sentence("") }
 
@@ -45,7 +48,7 @@ func (v Violation) Detail() string {
 	unit := v.Type.Unit()
 	amounts := fmt.Sprintf(": %s of %s used", unit.Format(v.Actual), unit.Format(v.Limit))
 	switch {
-	case v.Needed > MaxAmount:
+	case v.ForWantOfPrice():
 		amounts += ", and the model has no known price"
 	case v.Needed > 0:
 		amounts += fmt.Sprintf(", and going on needs room for %s", unit.Format(v.Needed))

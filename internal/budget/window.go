@@ -28,15 +28,20 @@ func WindowAt(now time.Time, zone *time.Location) Window {
 
 // dayStart is a date's first instant, also where daylight saving skips or repeats midnight.
 func dayStart(year int, month time.Month, day int, zone *time.Location) time.Time {
-	date := time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Day()
-	start := time.Date(year, month, day, 0, 0, 0, 0, zone)
-	if start.Day() != date {
-		_, start = start.ZoneBounds()
-	} else if before := start.Add(-time.Second); before.Day() == date {
-		_, offset := before.Zone()
-		start = time.Date(year, month, day, 0, 0, 0, 0, time.FixedZone("", offset))
+	midnight := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+	// time.Date does not say which of two midnights it picks, so try each offset in turn.
+	for from := midnight.Add(-24 * time.Hour).In(zone); ; {
+		_, offset := from.Zone()
+		_, until := from.ZoneBounds()
+		start := midnight.Add(-time.Duration(offset) * time.Second)
+		switch {
+		case start.Before(from): // the clocks jumped over it
+			return from.UTC()
+		case start.Before(until) || !until.After(from):
+			return start
+		}
+		from = until
 	}
-	return start.UTC()
 }
 
 // Month names the window's month: 2006-01.
