@@ -3,6 +3,7 @@ package meter
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"time"
 
 	"github.com/bursar/bursar/internal/budget"
@@ -57,7 +58,9 @@ func (r *run) hold(ctx context.Context, m *Model, b *bound) (grant, error) {
 			g.holds = holds
 			return g, err
 		case denial.Verdict == budget.Short:
-			if !m.tighten(ctx, r.Call, b) {
+			if refusal := r.hopeless(g, m, *b, denial.Hold, policy.MinOutputTokens); refusal != nil {
+				err = refusal
+			} else if !m.tighten(ctx, r.Call, b) {
 				err = r.lower(&g, m, *b, denial.Hold, policy.MinOutputTokens)
 			}
 		case r.Optional:
@@ -72,6 +75,9 @@ func (r *run) hold(ctx context.Context, m *Model, b *bound) (grant, error) {
 				err = place.Wait(waitCtx, holdPoll, nil)
 			}
 			cancel()
+			if errors.Is(err, errBudgetBusy) && m.tighten(ctx, r.Call, b) {
+				err = nil // a smaller hold may fit beside the others
+			}
 		}
 		if err != nil {
 			return grant{}, err
@@ -109,6 +115,21 @@ func (r *run) holdEverywhere(ctx context.Context, ask budget.Ask) ([]budget.Hold
 	return holds, budget.Answer{}, nil
 }
 
+// hopeless refuses a call that would not fit even with no input, so that a spent cap costs no
+// tokenizing and no request to a count endpoint.
+func (r *run) hopeless(g grant, m *Model, b bound, denied budget.Hold, least int64) *Refusal {
+	least = min(max(least, 1), g.outputLimit)
+	binding, spent := budget.Refusing(denied.Counters, m.worstCase(0, least))
+	if !spent {
+		return nil
+	}
+	return r.refusalAt(binding, m.worstCase(b.tokens, least), denied.Window)
+}
+
+func (r *run) refusalAt(binding budget.Counter, smallest budget.Charge, w budget.Window) *Refusal {
+	return &Refusal{Violation: binding.Violation(budget.Refused, binding.Need(smallest)), Payer: r.Payer, Counter: binding, Window: w}
+}
+
 // lower sets the highest output limit that fits, or refuses if that is too low to be of use.
 func (r *run) lower(g *grant, m *Model, b bound, denied budget.Hold, least int64) error {
 	worstCase := func(output int64) budget.Charge { return m.worstCase(b.tokens, output) }
@@ -121,8 +142,7 @@ func (r *run) lower(g *grant, m *Model, b bound, denied budget.Hold, least int64
 	}
 	if least = min(least, g.outputLimit); fits == 0 || fits < least {
 		binding, _ := budget.Refusing(denied.Counters, worstCase(least))
-		violation := binding.Violation(budget.Refused, binding.Need(worstCase(least)))
-		return &Refusal{Violation: violation, Payer: r.Payer, Counter: binding, Window: denied.Window}
+		return r.refusalAt(binding, worstCase(least), denied.Window)
 	}
 	binding, _ := budget.Refusing(denied.Counters, worstCase(fits+1))
 	g.outputLimit, g.lowered = fits, new(binding.Violation(budget.Shortened, 0))

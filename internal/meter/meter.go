@@ -2,6 +2,7 @@
 package meter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,7 +99,6 @@ var ErrTooLong = errors.New("the request is too long")
 // Complete gets a reply from the first model that is affordable and works.
 func (m *Meter) Complete(ctx context.Context, call Call) (Result, error) {
 	run := &run{Meter: m, Call: call}
-	var refusal *Refusal
 	var failures []string
 	var lastFailure error
 	for _, candidate := range call.Models {
@@ -107,17 +107,16 @@ func (m *Meter) Complete(ctx context.Context, call Call) (Result, error) {
 		failure, failed := errors.AsType[*model.Error](err)
 		switch {
 		case err == nil:
-			if refusal != nil {
-				refusal.Effect = budget.FellBack
-				run.Violations, _ = run.Violations.With(refusal.Violation)
+			if run.refusal != nil {
+				fellBack := run.refusal.Violation
+				fellBack.Effect = budget.FellBack
+				run.Violations, _ = run.Violations.With(fellBack)
 			}
 			return run.Result, nil
 		case refused && r.Scope == budget.Request && call.CanShrink:
 			return run.Result, errors.Join(ErrTooLong, r)
 		case refused:
-			if refusal == nil {
-				refusal = r
-			}
+			run.refusal = cmp.Or(run.refusal, r)
 		case failed && failure.ContextTooLong && call.CanShrink:
 			return run.Result, ErrTooLong
 		case failed:
@@ -129,9 +128,9 @@ func (m *Meter) Complete(ctx context.Context, call Call) (Result, error) {
 			break
 		}
 	}
-	if refusal != nil && run.canRestart() {
-		m.refuse(ctx, call, refusal)
-		return run.Result, refusal
+	if run.refusal != nil && run.canRestart() {
+		m.refuse(ctx, call, run.refusal)
+		return run.Result, run.refusal
 	}
 	return run.Result, &fault.Error{Code: api.CodeProviderFailed, Message: "every model failed (" + strings.Join(failures, "; ") + ")", Cause: lastFailure}
 }
@@ -169,6 +168,7 @@ type run struct {
 	Call
 	Result
 	textSent bool
+	refusal  *Refusal // the first
 }
 
 func (r *run) canRestart() bool { return !r.textSent || r.OnRestart != nil }

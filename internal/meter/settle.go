@@ -2,7 +2,6 @@ package meter
 
 import (
 	"context"
-	"slices"
 
 	"go.uber.org/zap"
 
@@ -17,6 +16,8 @@ type Settlement struct {
 	Charge budget.Charge
 	// Overrun names the setting that would have covered a charge above the hold.
 	Overrun string
+	// Displaced is the refusal that sent the call to a fallback, if one did.
+	Displaced *Refusal
 	// Counters are the hold's, after the settle.
 	Counters []budget.Counter
 }
@@ -31,8 +32,12 @@ func (r *run) settle(ctx context.Context, g grant, charge budget.Charge, overrun
 	}
 	r.Counters = nil
 	for _, hold := range g.holds {
-		counters := r.recordOrQueue(ctx, Settlement{Hold: hold, Charge: charge, Overrun: overrun})
-		r.Counters = append(r.Counters, slices.DeleteFunc(counters, func(c budget.Counter) bool { return !c.Limited() })...)
+		counters := r.recordOrQueue(ctx, Settlement{Hold: hold, Charge: charge, Overrun: overrun, Displaced: r.refusal})
+		for _, c := range counters {
+			if c.Limited() {
+				r.Counters = append(r.Counters, c)
+			}
+		}
 	}
 	for _, c := range r.Counters {
 		// A hard limit is passed only by an overrun, and the caller is told of that too.

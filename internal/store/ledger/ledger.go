@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/bursar/bursar/internal/budget"
+	"github.com/bursar/bursar/internal/fault"
 	"github.com/bursar/bursar/internal/store/conn"
 	"github.com/bursar/bursar/internal/store/keyspace"
+	"github.com/bursar/bursar/pkg/api"
 )
 
 //go:embed lua
@@ -30,9 +32,14 @@ const (
 	holdRetention = 35 * day
 	// maxAsks bounds the asks that are answered with a new day or new overrides.
 	maxAsks = 8
+	// slowAnswer is below the time after which a silent connection is given up and the script sent again.
+	slowAnswer = time.Second
 )
 
-var errUnsteady = errors.New("the budget's window or overrides kept changing")
+var (
+	errUnsteady = errors.New("the budget's window or overrides kept changing")
+	errTooSlow  = fault.New(api.CodeUnavailable, "Redis was too slow to answer; try again shortly")
+)
 
 // Ledger is safe for concurrent use.
 type Ledger struct {
@@ -61,7 +68,12 @@ func (l *Ledger) Hold(ctx context.Context, ask budget.Ask) (budget.Answer, error
 		if err != nil {
 			return budget.Answer{}, err
 		}
+		sent := time.Now()
 		reply, err := l.runHold(ctx, hold, ask, overrides)
+		if err == nil && reply.Word() != "granted" && time.Since(sent) > slowAnswer {
+			// This may be the answer to a second copy, and the first could still arrive and be granted.
+			_, err = l.Settle(ctx, hold, budget.Charge{})
+		}
 		if err != nil {
 			return budget.Answer{Hold: hold}, err
 		}
@@ -74,6 +86,8 @@ func (l *Ledger) Hold(ctx context.Context, ask budget.Ask) (budget.Answer, error
 			return budget.Answer{Verdict: budget.Granted, Hold: hold}, nil
 		case "short", "wait":
 			return denial(hold, reply), nil
+		case "settled": // an earlier copy was granted, and has expired
+			return budget.Answer{Hold: hold}, errTooSlow
 		case "wrong_day":
 			l.conn.SetClock(now)
 		case "overridden":

@@ -59,9 +59,13 @@ func appendReportFields(args []any, hold budget.Hold, charge budget.Charge) []an
 // Report returns the tenant's last days, oldest first, and their spend by day and name. Calls that
 // had no agent, key or user are under the empty name.
 func (l *Ledger) Report(ctx context.Context, account budget.Account, days int, by budget.Dimension) ([]string, []budget.Spend, error) {
-	t, now := l.conn.Keys.Tenant(account.Tenant), l.conn.Now()
-	l.expire(ctx, t, now)
-	dates := l.windowAt(now, account.Policy.Zone).LastDays(days)
+	// Reading the status brings in overdue holds, and learns the day from Redis's clock.
+	account.Owners = []budget.Owner{{Scope: budget.Tenant}}
+	if _, err := l.Status(ctx, account, budget.Payer{}); err != nil {
+		return nil, nil, err
+	}
+	t := l.conn.Keys.Tenant(account.Tenant)
+	dates := l.windowAt(l.conn.Now(), account.Policy.Zone).LastDays(days)
 	spend := sums{}
 	if by == budget.ByUser { // read first, so that a settle in between cannot make the rest negative
 		err := l.scanReports(ctx, dates, t.UserUsage, func(date string, field []string, amount int64) {

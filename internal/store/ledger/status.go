@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"crypto/rand"
 
 	"github.com/redis/go-redis/v9"
 
@@ -46,9 +45,9 @@ func (l *Ledger) Status(ctx context.Context, account budget.Account, payer budge
 }
 
 // ClaimAlert reports whether this caller, of all replicas, is the first to announce a threshold of
-// a counter in its window.
-func (l *Ledger) ClaimAlert(ctx context.Context, tenant string, c budget.Counter, w budget.Window, percent int) (bool, error) {
-	key, token := l.conn.Keys.Tenant(tenant).Alert(c.Owner, c.Type, w, percent), rand.Text()
+// a counter in its window. A repeat with the same token gets the same answer.
+func (l *Ledger) ClaimAlert(ctx context.Context, tenant string, c budget.Counter, w budget.Window, percent int, token string) (bool, error) {
+	key := l.conn.Keys.Tenant(tenant).Alert(c.Owner, c.Type, w, percent)
 	var owner *redis.StringCmd
 	// Reading the token back gives the right answer even if the SET was sent twice.
 	err := l.conn.Pipeline(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
