@@ -13,6 +13,7 @@ import (
 
 	"github.com/bursar/bursar/internal/agent"
 	"github.com/bursar/bursar/internal/auth"
+	"github.com/bursar/bursar/internal/console"
 	"github.com/bursar/bursar/internal/httpapi"
 	"github.com/bursar/bursar/internal/meter"
 	"github.com/bursar/bursar/internal/model"
@@ -146,6 +147,7 @@ func (d decorated) Tools(ctx context.Context) []tool.Tool {
 
 // front adds the console and the request metrics to the API.
 func (o *observation) front(router *httpapi.Router) http.Handler {
+	console.Mount(router)
 	if o.metrics != nil {
 		httpapi.Observe(router, o.metrics.Request)
 	}
