@@ -22,6 +22,7 @@ tags:
   - {name: memory, description: "Working memory, facts and episodes"}
   - {name: budget, description: Limits and spend}
   - {name: admin, description: "Keys, overrides, adjustments and the audit log"}
+  - {name: openai, description: "OpenAI's protocol, for clients that people already have"}
   - {name: server, description: What needs no key}
 
 paths:
@@ -631,6 +632,133 @@ paths:
             application/json: {schema: {$ref: "#/components/schemas/Audit"}}
         default: {$ref: "#/components/responses/Error"}
 
+  /v1/chat/completions:
+    parameters:
+      - $ref: "#/components/parameters/Tenant"
+      - $ref: "#/components/parameters/User"
+    post:
+      operationId: createChatCompletion
+      tags: [openai]
+      x-role: chat
+      summary: "Call a model, or run an agent"
+      parameters:
+        - $ref: "#/components/parameters/OpenAISession"
+        - $ref: "#/components/parameters/Plan"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/OpenAIChatRequest"}}
+      responses:
+        "200":
+          description: "The answer. A stream has its cost in its last event, and not in headers"
+          headers:
+            X-Bursar-Cost-Usd: {$ref: "#/components/headers/Cost"}
+            X-Bursar-Estimated: {$ref: "#/components/headers/Estimated"}
+            X-Bursar-Remaining-Usd: {$ref: "#/components/headers/Remaining"}
+            X-Bursar-Remaining-Tokens: {$ref: "#/components/headers/Remaining"}
+            X-Bursar-Remaining-Calls: {$ref: "#/components/headers/Remaining"}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/OpenAIChatCompletion"}}
+            text/event-stream: {schema: {$ref: "#/components/schemas/OpenAIChatStream"}}
+        "402": {$ref: "#/components/responses/OpenAIRefusal"}
+        default: {$ref: "#/components/responses/OpenAIError"}
+
+  /v1/responses:
+    parameters:
+      - $ref: "#/components/parameters/Tenant"
+      - $ref: "#/components/parameters/User"
+    post:
+      operationId: createResponse
+      tags: [openai]
+      x-role: chat
+      summary: "Call a model, or run an agent, with the history in the request"
+      parameters:
+        - $ref: "#/components/parameters/OpenAISession"
+        - $ref: "#/components/parameters/Plan"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/OpenAIResponseRequest"}}
+      responses:
+        "200":
+          description: "The answer. A stream has its cost in its last event, and not in headers"
+          headers:
+            X-Bursar-Cost-Usd: {$ref: "#/components/headers/Cost"}
+            X-Bursar-Estimated: {$ref: "#/components/headers/Estimated"}
+            X-Bursar-Remaining-Usd: {$ref: "#/components/headers/Remaining"}
+            X-Bursar-Remaining-Tokens: {$ref: "#/components/headers/Remaining"}
+            X-Bursar-Remaining-Calls: {$ref: "#/components/headers/Remaining"}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/OpenAIResponse"}}
+            text/event-stream: {schema: {$ref: "#/components/schemas/OpenAIResponseStream"}}
+        "402": {$ref: "#/components/responses/OpenAIRefusal"}
+        default: {$ref: "#/components/responses/OpenAIError"}
+
+  /v1/embeddings:
+    parameters:
+      - $ref: "#/components/parameters/Tenant"
+      - $ref: "#/components/parameters/User"
+    post:
+      operationId: createEmbeddings
+      tags: [openai]
+      x-role: chat
+      summary: Make embeddings
+      parameters:
+        - $ref: "#/components/parameters/OpenAISession"
+        - $ref: "#/components/parameters/Plan"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "#/components/schemas/OpenAIEmbeddingsRequest"}}
+      responses:
+        "200":
+          description: The answer
+          headers:
+            X-Bursar-Cost-Usd: {$ref: "#/components/headers/Cost"}
+            X-Bursar-Estimated: {$ref: "#/components/headers/Estimated"}
+            X-Bursar-Remaining-Usd: {$ref: "#/components/headers/Remaining"}
+            X-Bursar-Remaining-Tokens: {$ref: "#/components/headers/Remaining"}
+            X-Bursar-Remaining-Calls: {$ref: "#/components/headers/Remaining"}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/OpenAIEmbeddings"}}
+        "402": {$ref: "#/components/responses/OpenAIRefusal"}
+        default: {$ref: "#/components/responses/OpenAIError"}
+
+  /v1/models:
+    parameters:
+      - $ref: "#/components/parameters/Tenant"
+      - $ref: "#/components/parameters/User"
+    get:
+      operationId: listModels
+      tags: [openai]
+      x-role: chat
+      summary: List the models and agents that the key may use
+      responses:
+        "200":
+          description: The answer
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/OpenAIModelList"}}
+        default: {$ref: "#/components/responses/OpenAIError"}
+
+  /v1/models/{model}:
+    parameters:
+      - {name: model, in: path, required: true, schema: {type: string}}
+      - $ref: "#/components/parameters/Tenant"
+      - $ref: "#/components/parameters/User"
+    get:
+      operationId: getModel
+      tags: [openai]
+      x-role: chat
+      summary: Describe one of them
+      responses:
+        "200":
+          description: The answer
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/OpenAIModel"}}
+        default: {$ref: "#/components/responses/OpenAIError"}
+
   /healthz:
     get:
       operationId: alive
@@ -705,6 +833,11 @@ components:
       in: header
       description: "By default `default`, or `user:<id>` for a named user"
       schema: {type: string}
+    OpenAISession:
+      name: X-Session-Id
+      in: header
+      description: "An agent's session, which is temporary if this is absent. For a plain model it only chooses a budget"
+      schema: {type: string}
     Plan:
       name: X-Plan
       in: header
@@ -755,12 +888,29 @@ components:
       schema: {type: integer, format: int64, minimum: 0}
 
   headers:
+    Cost:
+      description: What the request cost
+      schema: {type: number}
+    Estimated:
+      description: Present when the provider reported no usage
+      schema: {type: boolean}
+    Remaining:
+      description: The least that a day or month limit in this unit has left. Absent when there is none that the key may see
+      schema: {type: number}
     RetryAfter:
       description: Seconds to wait before sending the request again
       required: true
       schema: {type: integer}
 
   responses:
+    OpenAIRefusal:
+      description: "A hard limit leaves no room. The code is `insufficient_quota`, and `violations` says which limit"
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/OpenAIErrorResponse"}}
+    OpenAIError:
+      description: Any other error
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/OpenAIErrorResponse"}}
     Done:
       description: Done
     Error:
@@ -1254,3 +1404,281 @@ components:
         user: {type: string}
         session: {type: string}
         detail: {type: string}
+
+    OpenAIErrorResponse:
+      type: object
+      additionalProperties: false
+      required: [error]
+      properties:
+        error: {$ref: "#/components/schemas/OpenAIError"}
+    OpenAIError:
+      type: object
+      additionalProperties: false
+      required: [message, type, param, code, requestId]
+      properties:
+        message: {type: string}
+        type: {type: string, enum: [invalid_request_error, authentication_error, permission_error, insufficient_quota, rate_limit_error, server_error]}
+        param: {type: string, nullable: true}
+        code: {type: string, description: "An ErrorCode, or insufficient_quota, invalid_api_key, model_not_found or context_length_exceeded"}
+        requestId: {type: string}
+        violations: {type: array, items: {$ref: "#/components/schemas/Violation"}}
+    Receipt:
+      description: "What an answer under /v1 cost, and the least that a day or month limit has left"
+      type: object
+      additionalProperties: false
+      required: [costUsd, estimated]
+      properties:
+        costUsd: {type: number}
+        estimated: {type: boolean}
+        unpriced: {type: boolean}
+        remainingUsd: {type: number}
+        remainingTokens: {type: integer}
+        remainingCalls: {type: integer}
+        violations: {type: array, items: {$ref: "#/components/schemas/Violation"}}
+
+    OpenAIChatRequest:
+      description: "As OpenAI defines it. A field that could raise the bill, or an unknown one, is refused unless http.allowFields lists it"
+      type: object
+      required: [model, messages]
+      properties:
+        model: {type: string, description: "A model of the settings, or agent/NAME"}
+        messages: {type: array, items: {type: object}}
+        stream: {type: boolean}
+        tools: {type: array, items: {type: object}}
+        tool_choice: {oneOf: [{type: string}, {type: object}]}
+        parallel_tool_calls: {type: boolean}
+        temperature: {type: number}
+        top_p: {type: number}
+        stream_options: {type: object}
+        response_format: {type: object}
+        max_completion_tokens: {type: integer}
+        max_tokens: {type: integer}
+        frequency_penalty: {type: number}
+        presence_penalty: {type: number}
+        seed: {type: integer}
+        stop: {oneOf: [{type: string}, {type: array, items: {type: string}}]}
+        reasoning_effort: {type: string}
+        verbosity: {type: string}
+        user: {type: string, description: "The user who pays, if no header or key names one"}
+        safety_identifier: {type: string, description: "Like user, and before it"}
+    OpenAIChatCompletion:
+      type: object
+      additionalProperties: false
+      required: [id, object, created, model, choices, usage, bursar]
+      properties:
+        id: {type: string}
+        object: {type: string, enum: [chat.completion]}
+        created: {type: integer}
+        model: {type: string}
+        choices: {type: array, items: {$ref: "#/components/schemas/OpenAIChoice"}}
+        usage: {$ref: "#/components/schemas/OpenAIChatUsage"}
+        bursar: {$ref: "#/components/schemas/Receipt"}
+    OpenAIChoice:
+      type: object
+      additionalProperties: false
+      required: [index, message, finish_reason]
+      properties:
+        index: {type: integer}
+        message: {$ref: "#/components/schemas/OpenAIMessage"}
+        logprobs: {type: object, nullable: true}
+        finish_reason: {type: string, enum: [stop, length, tool_calls, content_filter]}
+    OpenAIMessage:
+      type: object
+      additionalProperties: false
+      properties:
+        role: {type: string, enum: [assistant]}
+        content: {type: string, nullable: true}
+        refusal: {type: string, nullable: true}
+        tool_calls: {type: array, items: {$ref: "#/components/schemas/OpenAIToolCall"}}
+    OpenAIToolCall:
+      type: object
+      additionalProperties: false
+      required: [id, type, function]
+      properties:
+        index: {type: integer}
+        id: {type: string}
+        type: {type: string, enum: [function]}
+        function: {type: object, required: [name, arguments], properties: {name: {type: string}, arguments: {type: string}}}
+    OpenAIChatUsage:
+      type: object
+      additionalProperties: false
+      required: [prompt_tokens, completion_tokens, total_tokens]
+      properties:
+        prompt_tokens: {type: integer}
+        completion_tokens: {type: integer}
+        total_tokens: {type: integer}
+        prompt_tokens_details: {$ref: "#/components/schemas/OpenAIInputDetails"}
+        completion_tokens_details: {$ref: "#/components/schemas/OpenAIOutputDetails"}
+    OpenAIInputDetails:
+      type: object
+      additionalProperties: false
+      properties:
+        cached_tokens: {type: integer}
+        cache_write_tokens: {type: integer}
+    OpenAIOutputDetails:
+      type: object
+      additionalProperties: false
+      properties:
+        reasoning_tokens: {type: integer}
+    OpenAIChatStream:
+      type: string
+      description: "Server-sent events with no names. Each is an OpenAIChatChunk, and the last is `[DONE]` or an OpenAIErrorResponse"
+    OpenAIChatChunk:
+      type: object
+      additionalProperties: false
+      required: [id, object, created, model, choices]
+      properties:
+        id: {type: string}
+        object: {type: string, enum: [chat.completion.chunk]}
+        created: {type: integer}
+        model: {type: string}
+        choices: {type: array, items: {$ref: "#/components/schemas/OpenAIChunkChoice"}}
+        usage: {$ref: "#/components/schemas/OpenAIChatUsage"}
+        bursar: {$ref: "#/components/schemas/Receipt"}
+    OpenAIChunkChoice:
+      type: object
+      additionalProperties: false
+      required: [index, delta, finish_reason]
+      properties:
+        index: {type: integer}
+        delta: {$ref: "#/components/schemas/OpenAIMessage"}
+        finish_reason: {type: string, enum: [stop, length, tool_calls, content_filter, null], nullable: true}
+
+    OpenAIResponseRequest:
+      description: "As OpenAI defines it. A field that could raise the bill, or an unknown one, is refused unless http.allowFields lists it"
+      type: object
+      required: [model, input]
+      properties:
+        model: {type: string, description: "A model of the settings, or agent/NAME"}
+        input: {oneOf: [{type: string}, {type: array, items: {type: object}}]}
+        instructions: {type: string}
+        stream: {type: boolean}
+        tools: {type: array, items: {type: object}}
+        tool_choice: {oneOf: [{type: string}, {type: object}]}
+        parallel_tool_calls: {type: boolean}
+        temperature: {type: number}
+        top_p: {type: number}
+        text: {type: object}
+        reasoning: {type: object}
+        max_output_tokens: {type: integer}
+        store: {type: boolean, description: "Keep the answer's text for an hour, for an item_reference"}
+        user: {type: string, description: "The user who pays, if no header or key names one"}
+        safety_identifier: {type: string, description: "Like user, and before it"}
+    OpenAIResponse:
+      type: object
+      additionalProperties: false
+      required: [id, object, created_at, status, model, output, usage]
+      properties:
+        id: {type: string}
+        object: {type: string, enum: [response]}
+        created_at: {type: integer}
+        status: {type: string, enum: [in_progress, completed, incomplete]}
+        model: {type: string}
+        output: {type: array, items: {$ref: "#/components/schemas/OpenAIOutputItem"}}
+        error: {type: object, nullable: true}
+        incomplete_details: {type: object, nullable: true, properties: {reason: {type: string, enum: [max_output_tokens, content_filter]}}}
+        usage: {nullable: true, allOf: [{$ref: "#/components/schemas/OpenAIResponseUsage"}]}
+        bursar: {$ref: "#/components/schemas/Receipt"}
+        instructions: {type: string, nullable: true}
+        tools: {type: array, items: {type: object}}
+        tool_choice: {oneOf: [{type: string}, {type: object}]}
+        parallel_tool_calls: {type: boolean}
+        temperature: {type: number, nullable: true}
+        top_p: {type: number, nullable: true}
+        max_output_tokens: {type: integer, nullable: true}
+        metadata: {type: object}
+    OpenAIOutputItem:
+      type: object
+      additionalProperties: false
+      required: [id, type, status]
+      properties:
+        id: {type: string}
+        type: {type: string, enum: [message, function_call]}
+        status: {type: string, enum: [in_progress, completed, incomplete]}
+        role: {type: string, enum: [assistant]}
+        content: {type: array, items: {$ref: "#/components/schemas/OpenAIOutputText"}}
+        call_id: {type: string}
+        name: {type: string}
+        arguments: {type: string}
+    OpenAIOutputText:
+      type: object
+      additionalProperties: false
+      required: [type, text, annotations]
+      properties:
+        type: {type: string, enum: [output_text]}
+        text: {type: string}
+        annotations: {type: array, items: {type: object}}
+        logprobs: {type: array, items: {type: object}}
+    OpenAIResponseUsage:
+      type: object
+      additionalProperties: false
+      required: [input_tokens, output_tokens, total_tokens]
+      properties:
+        input_tokens: {type: integer}
+        output_tokens: {type: integer}
+        total_tokens: {type: integer}
+        input_tokens_details: {$ref: "#/components/schemas/OpenAIInputDetails"}
+        output_tokens_details: {$ref: "#/components/schemas/OpenAIOutputDetails"}
+    OpenAIResponseStream:
+      type: string
+      description: "Server-sent events, each an OpenAIResponseEvent. The last is `response.completed`, `response.incomplete` or `error`"
+    OpenAIResponseEvent:
+      type: object
+      additionalProperties: false
+      required: [type, sequence_number]
+      properties:
+        type: {type: string, description: "The event's name"}
+        sequence_number: {type: integer}
+        response: {$ref: "#/components/schemas/OpenAIResponse"}
+        output_index: {type: integer}
+        item: {$ref: "#/components/schemas/OpenAIOutputItem"}
+        item_id: {type: string}
+        content_index: {type: integer}
+        part: {$ref: "#/components/schemas/OpenAIOutputText"}
+        delta: {type: string}
+        text: {type: string}
+        logprobs: {type: array, items: {type: object}}
+        name: {type: string}
+        arguments: {type: string}
+        code: {type: string}
+        message: {type: string}
+        param: {type: string, nullable: true}
+        error: {$ref: "#/components/schemas/OpenAIError"}
+
+    OpenAIEmbeddingsRequest:
+      description: "As OpenAI defines it. A field that could raise the bill, or an unknown one, is refused unless http.allowFields lists it"
+      type: object
+      required: [model, input]
+      properties:
+        model: {type: string}
+        input: {description: "Text or tokens, one or a list"}
+        dimensions: {type: integer}
+        encoding_format: {type: string, enum: [float, base64]}
+        user: {type: string, description: "The user who pays, if no header or key names one"}
+        safety_identifier: {type: string, description: "Like user, and before it"}
+    OpenAIEmbeddings:
+      type: object
+      additionalProperties: false
+      required: [object, data, model, usage, bursar]
+      properties:
+        object: {type: string, enum: [list]}
+        data: {type: array, items: {type: object}, description: As the provider sent it}
+        model: {type: string}
+        usage: {type: object, required: [prompt_tokens, total_tokens], properties: {prompt_tokens: {type: integer}, total_tokens: {type: integer}}}
+        bursar: {$ref: "#/components/schemas/Receipt"}
+    OpenAIModelList:
+      type: object
+      additionalProperties: false
+      required: [object, data]
+      properties:
+        object: {type: string, enum: [list]}
+        data: {type: array, items: {$ref: "#/components/schemas/OpenAIModel"}}
+    OpenAIModel:
+      type: object
+      additionalProperties: false
+      required: [id, object, created, owned_by]
+      properties:
+        id: {type: string}
+        object: {type: string, enum: [model]}
+        created: {type: integer}
+        owned_by: {type: string}
