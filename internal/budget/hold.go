@@ -54,6 +54,8 @@ type Ask struct {
 	// Waiter is the same for every ask of one call, and Waited is how long it has waited for room.
 	Waiter string
 	Waited time.Duration
+	// LastTry says that the caller will not wait, so that no room is kept for it.
+	LastTry bool
 }
 
 // Hold is room taken in an account. It has all that is needed to settle it, so that any replica

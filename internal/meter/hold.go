@@ -3,7 +3,6 @@ package meter
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"time"
 
 	"github.com/bursar/bursar/internal/budget"
@@ -52,6 +51,7 @@ func (r *run) hold(ctx context.Context, m *Model, b *bound) (grant, error) {
 	for {
 		g.charge, g.tightened, g.at = m.worstCase(b.tokens, g.outputLimit), b.tightened, time.Now()
 		ask.Charge, ask.Waited, ask.Lifetime = g.charge, g.at.Sub(began), lifetime(ctx, m)
+		ask.LastTry = r.Optional || ask.Waited >= policy.HoldWait
 		holds, denial, err := r.holdEverywhere(ctx, ask)
 		switch {
 		case err != nil || holds != nil:
@@ -63,21 +63,19 @@ func (r *run) hold(ctx context.Context, m *Model, b *bound) (grant, error) {
 			} else if !m.tighten(ctx, r.Call, b) {
 				err = r.lower(&g, m, *b, denial.Hold, policy.MinOutputTokens)
 			}
-		case r.Optional:
-			err = errBudgetBusy
+		case ask.LastTry:
+			if !m.tighten(ctx, r.Call, b) { // else a smaller hold may fit beside the others
+				err = errBudgetBusy
+			}
 		default:
 			if id := (counterID{denial.Hold.Tenant, denial.Blocker.Owner, denial.Blocker.Type}); place == nil || place.Key != id {
 				place.Leave()
 				place = r.waiters.Join(id)
 			}
-			waitCtx, cancel := context.WithDeadlineCause(ctx, began.Add(policy.HoldWait), errBudgetBusy)
-			if err = context.Cause(waitCtx); err == nil {
-				err = place.Wait(waitCtx, holdPoll, nil)
-			}
+			waitCtx, cancel := context.WithDeadline(ctx, began.Add(policy.HoldWait))
+			_ = place.Wait(waitCtx, holdPoll, nil) // when its time is up, it gets one last try
 			cancel()
-			if errors.Is(err, errBudgetBusy) && m.tighten(ctx, r.Call, b) {
-				err = nil // a smaller hold may fit beside the others
-			}
+			err = context.Cause(ctx)
 		}
 		if err != nil {
 			return grant{}, err

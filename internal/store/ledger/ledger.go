@@ -121,9 +121,9 @@ func (l *Ledger) newHold(ask budget.Ask, stored []storedOverride, now time.Time)
 func (l *Ledger) runHold(ctx context.Context, hold budget.Hold, ask budget.Ask, overrides []storedOverride) (conn.Reply, error) {
 	t, now := l.conn.Keys.Tenant(hold.Tenant), l.conn.Now()
 	keys := append(make([]string, 0, 7+len(hold.Counters)), t.Hold(hold.ID), t.OpenHolds(), t.Held(), t.Claims())
-	args := append(make([]any, 0, 12+3*len(hold.Counters)),
+	args := append(make([]any, 0, 13+3*len(hold.Counters)),
 		hold.ID, conn.Encode(hold), hold.Window.Start.UnixMilli(), hold.Window.End.UnixMilli(),
-		ask.Lifetime.Milliseconds(), seconds(holdRetention), ask.Waiter, ask.Waited.Milliseconds(), len(overrides))
+		ask.Lifetime.Milliseconds(), seconds(holdRetention), ask.Waiter, ask.Waited.Milliseconds(), ask.LastTry, len(overrides))
 	for _, o := range overrides {
 		keys, args = append(keys, o.key), append(args, o.value)
 	}

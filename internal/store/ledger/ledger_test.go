@@ -117,6 +117,21 @@ func TestTheOldestWaiterKeepsItsRoomForAsLongAsItAsks(t *testing.T) {
 	s.expect(budget.Granted, s.ask("small", 2))
 }
 
+func TestAWaiterThatGivesUpOrIsRefusedKeepsNoRoom(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, frozen(t, noon), 10)
+	first, large := s.expect(budget.Granted, s.ask("first", 5)), s.ask("large", 9)
+	s.expect(budget.Wait, large)
+	large.LastTry = true
+	s.expect(budget.Wait, large)
+	s.settle(s.expect(budget.Granted, s.ask("small", 2)), 0)
+
+	s.expect(budget.Wait, s.ask("large", 9))
+	s.settle(first, 5)
+	s.expect(budget.Short, s.ask("large", 9))
+	s.expect(budget.Granted, s.ask("small", 2))
+}
+
 func TestOneUsersWaitDelaysNoOther(t *testing.T) {
 	t.Parallel()
 	s := newShop(t, frozen(t, noon), 12)

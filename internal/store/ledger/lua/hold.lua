@@ -1,14 +1,14 @@
 -- Takes room for one call in every counter of an account, or in none.
 -- KEYS: hold, open holds, held, claims, the overrides, the counters (widest scope first)
--- ARGV: hold ID, record, window start, window end, lifetime, retention, waiter ID, waited,
+-- ARGV: hold ID, record, window start, window end, lifetime, retention, waiter ID, waited, is it the last try,
 --       number of overrides, what the caller took each to be, then for each counter: amount, cap or '', TTL
 -- Reply: word, now, whether any hold is overdue, then by word:
 --   "granted" | "settled" | "wrong_day" | "overridden", overrides
 --   | "short", totals, held parts | "wait", totals, held parts, the counter to wait for
 local hold, open, held, claims = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
-local id, record, window_start, window_end, lifetime, retention, waiter, waited = unpack(ARGV, 1, 8)
-local overrides = tonumber(ARGV[9])
-local first_counter, first_arg = 5 + overrides, 10 + overrides
+local id, record, window_start, window_end, lifetime, retention, waiter, waited, last_try = unpack(ARGV, 1, 9)
+local overrides = tonumber(ARGV[10])
+local first_counter, first_arg = 5 + overrides, 11 + overrides
 local counters = #KEYS - first_counter + 1
 local CLAIM_MS = 300
 local now = now_ms()
@@ -24,7 +24,7 @@ if now < tonumber(window_start) or now >= tonumber(window_end) then return {'wro
 
 local values = redis.call('MGET', unpack(KEYS, 5))
 for i = 1, overrides do
-  if (values[i] or '') ~= ARGV[9 + i] then return {'overridden', now, 0, {unpack(values, 1, overrides)}} end
+  if (values[i] or '') ~= ARGV[10 + i] then return {'overridden', now, 0, {unpack(values, 1, overrides)}} end
 end
 
 local overdue = #redis.call('ZRANGEBYSCORE', open, '-inf', int(now), 'LIMIT', '0', '1')
@@ -54,13 +54,22 @@ for i = 1, counters do
   end
 end
 
+local function drop_claims()
+  for i in pairs(mine) do redis.call('HDEL', claims, KEYS[first_counter + i - 1]) end
+end
+
 if blocker then
   local totals = {unpack(values, overrides + 1)}
   local parts = redis.call('HMGET', held, unpack(KEYS, first_counter))
   for i, counter in pairs(tight) do
     if counter.amount > counter.room + math.min(tonumber(parts[i] or 0), tonumber(totals[i] or 0)) then
+      drop_claims()
       return {'short', now, overdue, totals, parts}
     end
+  end
+  if last_try == '1' then
+    drop_claims()
+    return {'wait', now, overdue, totals, parts, blocker - 1}
   end
   -- Claim only the narrowest counter, so that one user's wait delays no other; keep earlier claims alive.
   for i = 1, counters do
@@ -81,8 +90,8 @@ for i = 1, counters do
     if redis.call('INCRBY', key, ARGV[at]) == tonumber(ARGV[at]) then redis.call('EXPIRE', key, ARGV[at + 2]) end
     redis.call('HINCRBY', held, key, ARGV[at])
   end
-  if mine[i] then redis.call('HDEL', claims, key) end
 end
+drop_claims()
 redis.call('ZADD', open, int(now + tonumber(lifetime)), id)
 redis.call('EXPIRE', open, retention)
 redis.call('EXPIRE', held, retention)
