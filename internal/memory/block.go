@@ -33,8 +33,10 @@ func Block(longTerm LongTerm, working map[string]string) string {
 			facts = append(facts, quote(key)+": "+quote(fact.Value))
 		}
 	}
-	for _, e := range slices.Backward(longTerm.Episodes[max(len(longTerm.Episodes)-BlockEpisodes, 0):]) {
-		episodes = append(episodes, quote(e.Summary))
+	room := sectionBytes - 1
+	for i, e := range slices.Backward(longTerm.Episodes[max(len(longTerm.Episodes)-BlockEpisodes, 0):]) {
+		line := quoteWithin(e.Summary, room/(i+1)-1) // what one leaves of its share goes to the older ones
+		episodes, room = append(episodes, line), room-len(line)-1
 	}
 	for _, key := range slices.Sorted(maps.Keys(working)) {
 		entries = append(entries, quote(key)+": "+quote(json.RawMessage(working[key])))
@@ -64,6 +66,16 @@ func section(title string, lines []string) string {
 		fmt.Fprintf(&b, "(%d more not shown)\n", leftOut)
 	}
 	return title + ":\n" + b.String()
+}
+
+// quoteWithin shortens a text until it fits.
+func quoteWithin(text string, most int) string {
+	line := quote(text)
+	for len(line) > most && text != "" {
+		text = strings.ToValidUTF8(text[:min(len(text)*most/len(line), len(text)-1)], "")
+		line = quote(text + "…")
+	}
+	return line
 }
 
 func quote[T string | json.RawMessage](value T) string {

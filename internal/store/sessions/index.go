@@ -3,32 +3,25 @@ package sessions
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"go.uber.org/zap"
 
 	"github.com/bursar/bursar/internal/budget"
 	"github.com/bursar/bursar/internal/fault"
 	"github.com/bursar/bursar/internal/session"
 	"github.com/bursar/bursar/internal/store/conn"
-	"github.com/bursar/bursar/internal/telemetry/logs"
 )
 
 // The indexes are in the tenant's slot, so no script can change one together with a session. An
 // entry is written before its session and removed after it, and readers skip those with none.
 // Scores are the time of last use in microseconds.
 
-const (
-	// creationTime is how long an entry may be ahead of its session.
-	creationTime = 10 * time.Second
-	// maxEvictionScan bounds the work of one new session; the next one goes on.
-	maxEvictionScan = 1024
-)
+// creationTime is how long an entry may be ahead of its session.
+const creationTime = 10 * time.Second
 
 type entry struct {
 	id    string
@@ -54,8 +47,8 @@ func (s *Store) index(ctx context.Context, ref session.Ref) error {
 		Args:    []any{ref.ID, now.UnixMicro(), now.Add(-s.indexTTL()).UnixMicro(), s.indexTTL().Milliseconds()},
 		Confirm: true,
 	})
-	if excess := int(reply.Int(1)) - s.settings.MaxSessions; s.settings.MaxSessions > 0 && excess > 0 {
-		return s.evict(ctx, ref, excess)
+	if most := int64(s.settings.MaxSessions); most > 0 && reply.Int(1) > most {
+		return s.evict(ctx, ref)
 	}
 	return err
 }
@@ -71,40 +64,6 @@ func (s *Store) markUsed(ctx context.Context, pipe redis.Pipeliner, ref session.
 func (s *Store) unindex(ctx context.Context, ref session.Ref, usedBefore time.Time) error {
 	_, err := s.conn.Run(ctx, conn.Call{Script: unindexScript, Keys: s.indexes(ref), Args: []any{ref.ID, usedBefore.UnixMicro()}})
 	return err
-}
-
-// evict makes room for newcomer by removing the least recently used sessions that are not running.
-func (s *Store) evict(ctx context.Context, newcomer session.Ref, excess int) error {
-	index := s.conn.Keys.Tenant(newcomer.Tenant).Sessions()
-	for skipped, scanned := 0, 0; excess > 0 && scanned < maxEvictionScan; {
-		oldest, err := s.entries(ctx, redis.ZRangeArgs{Key: index, Start: skipped, Stop: skipped + min(excess, 64) - 1})
-		if err != nil || len(oldest) == 0 {
-			return err
-		}
-		for _, e := range oldest {
-			scanned++
-			ref := session.Ref{Tenant: newcomer.Tenant, ID: e.id, AnyUser: true}
-			err := error(session.ErrBusy)
-			if e.id != newcomer.ID {
-				err = s.remove(ctx, ref, true)
-			}
-			switch {
-			case errors.Is(err, session.ErrBusy):
-				skipped++
-				continue
-			case errors.Is(err, session.ErrNotFound): // it has expired, or another replica has just evicted it
-				err = s.unindex(ctx, ref, s.conn.Now().Add(-min(creationTime, s.settings.TTL)))
-			case err == nil:
-				s.evicted()
-				logs.From(ctx).Info("session evicted", zap.String("evicted", e.id), zap.Int("maxSessions", s.settings.MaxSessions))
-			}
-			if err != nil {
-				return err
-			}
-			excess--
-		}
-	}
-	return nil
 }
 
 // List returns a page of the sessions that asker may see, the most recently used first.

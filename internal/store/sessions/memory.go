@@ -4,9 +4,12 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/bursar/bursar/internal/fault"
 	"github.com/bursar/bursar/internal/memory"
 	"github.com/bursar/bursar/internal/session"
+	"github.com/bursar/bursar/internal/store/conn"
 	"github.com/bursar/bursar/pkg/api"
 )
 
@@ -22,8 +25,7 @@ func (s *Store) SetMemory(ctx context.Context, lease session.Lease, key string, 
 	if err := memory.CheckEntry(key, value); err != nil {
 		return 0, err
 	}
-	call := s.leaseCall(memoryScript, lease, "set", lease.Token, key, string(value), memory.MaxEntries, storageLimit)
-	reply, err := verdict(s.conn.Run(ctx, call))
+	reply, err := s.changeMemory(ctx, lease, "set", lease.Token, key, string(value), memory.MaxEntries, storageLimit)
 	switch reply.Word() {
 	case "too_many":
 		return 0, fault.New(api.CodeStorageFull, "working memory holds at most %d entries; delete one first", memory.MaxEntries)
@@ -36,6 +38,18 @@ func (s *Store) SetMemory(ctx context.Context, lease session.Lease, key string, 
 
 // DeleteMemory removes an entry of working memory, if it is there.
 func (s *Store) DeleteMemory(ctx context.Context, lease session.Lease, key string) error {
-	_, err := verdict(s.conn.Run(ctx, s.leaseCall(memoryScript, lease, "delete", lease.Token, key)))
+	_, err := s.changeMemory(ctx, lease, "delete", lease.Token, key)
 	return err
+}
+
+// changeMemory marks the session used, unless a turn will. A write keeps it from expiring, and
+// a session that outlived its index entries could be neither listed nor erased.
+func (s *Store) changeMemory(ctx context.Context, lease session.Lease, args ...any) (conn.Reply, error) {
+	reply, err := verdict(s.conn.Run(ctx, s.leaseCall(memoryScript, lease, args...)))
+	if changed := reply.Word() == "stored" && len(reply) > 2; changed && lease.Token == "" {
+		lease.User = reply.Text(2)
+		// The entry is stored either way, and a full Redis refuses this.
+		_ = s.conn.Pipeline(ctx, func(ctx context.Context, pipe redis.Pipeliner) { s.markUsed(ctx, pipe, lease.Ref) })
+	}
+	return reply, err
 }

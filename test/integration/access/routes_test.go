@@ -53,6 +53,8 @@ var routes = []route{
 	{name: "GET /readyz"},
 	{name: "HEAD /readyz"},
 	{name: "GET /openapi.yaml"},
+	{name: "GET /console"},
+	{name: "GET /console/*"},
 
 	{name: "GET /api/sessions", least: anyKey, shows: true},
 	{name: "GET /api/sessions/:sessionId", least: anyKey, hers: true, shows: true},
@@ -101,7 +103,7 @@ var routes = []route{
 }
 
 var parameters = strings.NewReplacer(":sessionId", "talk", ":userId", victim, ":key", "k", ":name", "tablet",
-	":scope", "user", ":id", victim, ":type", "TokensPerDay", "models/*", "models/small")
+	":scope", "user", ":id", victim, ":type", "TokensPerDay", "models/*", "models/small", "console/*", "console/")
 
 func (r route) send(c rig.Client, query string) *rig.Response {
 	method, path, _ := strings.Cut(parameters.Replace(r.name), " ")

@@ -1,6 +1,7 @@
 -- Reads working memory, or sets or deletes one entry of it.
 -- ARGV: "read" | "set" | "delete", lease token or '', key, value, most entries, storage limit or -1
--- Reply: "read", entries | "stored", bytes | "full", bytes, bytes needed | "too_many" | "lease_lost" | "absent"
+-- Reply: "read", entries | "stored", bytes, owner if it changed | "full", bytes, bytes needed
+--      | "too_many" | "lease_lost" | "absent"
 local action, token, key, value, most, storage_limit = unpack(ARGV, 5)
 local owner, lease, bytes = unpack(redis.call('HMGET', meta, 'owner', 'lease', 'bytes'))
 if not visible(owner) then return {'absent'} end
@@ -22,4 +23,4 @@ end
 redis.call('HINCRBY', meta, 'memoryBytes', int(growth))
 redis.call('HSET', meta, 'bytes', int(bytes + growth), 'lastUsedAt', int(now))
 touch()
-return {'stored', bytes + growth}
+return {'stored', bytes + growth, owner}
