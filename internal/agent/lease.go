@@ -44,16 +44,18 @@ func (k *keeper) emit(e session.Event) {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if e = k.record(e); k.stream != nil {
+	if e = k.number(e); k.recording {
+		k.unstored = append(k.unstored, e)
+	}
+	if k.stream != nil {
 		k.stream.push(e)
 	}
 }
 
-func (k *keeper) record(e session.Event) session.Event {
+func (k *keeper) number(e session.Event) session.Event {
 	if k.recording {
 		k.lastEvent++
 		e.ID, e.Jump, k.jump = k.lastEvent, k.jump, false
-		k.unstored = append(k.unstored, e)
 	}
 	return e
 }
@@ -148,7 +150,7 @@ func (k *keeper) verify(ctx context.Context) error {
 func (k *keeper) step(ctx context.Context, step session.Step) error {
 	var sent time.Time
 	var standing session.Standing
-	err := k.persist(func() (err error) {
+	err := k.persist(ctx, func() (err error) {
 		sent = time.Now()
 		standing, err = k.store.Step(ctx, k.lease, step)
 		return err
@@ -156,13 +158,16 @@ func (k *keeper) step(ctx context.Context, step session.Step) error {
 	return k.learn(sent, standing, err)
 }
 
-// finish stores the ending, and only then shows its event.
+// finish stores the ending, and only then shows its event. That event is never queued, or a renewal
+// could store it first, and a reader be told of an end that is then lost.
 func (k *keeper) finish(ctx context.Context, nextSeq int64, end session.Ending) error {
 	k.mu.Lock()
-	last := k.record(end.Record.Outcome.Event())
+	last := k.number(end.Record.Outcome.Event())
 	k.mu.Unlock()
-	end.Events = k.pending()
-	err := k.persist(func() error { return k.store.Finish(ctx, k.lease, nextSeq, end) })
+	if k.recording {
+		end.Events = append(k.pending(), last)
+	}
+	err := k.persist(ctx, func() error { return k.store.Finish(ctx, k.lease, nextSeq, end) })
 	if err == nil && k.stream != nil {
 		k.stream.push(last)
 	}
@@ -170,9 +175,10 @@ func (k *keeper) finish(ctx context.Context, nextSeq int64, end session.Ending) 
 }
 
 // persist repeats a write for the length of a lease, since what it stores has been paid for.
-func (k *keeper) persist(write func() error) error {
+// Only the end of the drain cuts that short.
+func (k *keeper) persist(ctx context.Context, write func() error) error {
 	for deadline := time.Now().Add(k.lease.Term); ; time.Sleep(writeRetry) {
-		if err := write(); !redisAway(err) || time.Now().After(deadline) {
+		if err := write(); !redisAway(err) || time.Now().After(deadline) || errors.Is(context.Cause(ctx), ErrDraining) {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -55,6 +56,7 @@ func (r *Runner) open(ctx context.Context, in Input, stream *Stream) (session.Ou
 		switch start.State {
 		case session.Begun:
 			o.leaveQueue()
+			o.turnTo(start.Record)
 			return o.newTurn(start, stream).run(ctx, recalled)
 		case session.Orphaned:
 			if start.Key != "" && start.Key == in.IdempotencyKey {
@@ -68,7 +70,12 @@ func (r *Runner) open(ctx context.Context, in Input, stream *Stream) (session.Ou
 			return start.Record.Outcome, nil
 		case session.Running:
 			o.leaveQueue()
-			o.catchUp(ctx, start.Record)
+			// Once its reader has been told how the turn ended, a request must not start it afresh.
+			if last := o.catchUp(ctx, start.Record); last.Failure != nil {
+				return session.Outcome{}, last.Failure
+			} else if last.Outcome != nil {
+				return *last.Outcome, nil
+			}
 			err = pause(ctx, followPoll, o.wake)
 		case session.Busy:
 			err = o.queue(ctx)
@@ -138,15 +145,32 @@ func (o *opener) leaveQueue() {
 	o.place = nil
 }
 
-// catchUp shows a retry the stored events of its turn. If they are gone, it gets the outcome alone.
-func (o *opener) catchUp(ctx context.Context, record session.Record) {
-	if o.stream == nil || record.FirstEvent == 0 {
-		return
+// turnTo points the stream at a turn. Any text that its reader has from before that turn is of an
+// attempt that was withdrawn.
+func (o *opener) turnTo(record session.Record) {
+	if s := o.stream; s != nil && s.cursor < record.FirstEvent {
+		if s.textShown {
+			s.push(session.Event{Type: api.EventRestart})
+		}
+		s.startAt(record.FirstEvent)
 	}
-	o.stream.startAt(record.FirstEvent)
-	if _, err := o.relay(ctx, o.opening.Ref, o.stream); err != nil {
+}
+
+// catchUp shows a retry the stored events of its turn, and returns the last if that was among them.
+// If they are gone, the retry gets the outcome alone.
+func (o *opener) catchUp(ctx context.Context, record session.Record) session.Event {
+	if o.stream == nil || record.FirstEvent == 0 {
+		return session.Event{}
+	}
+	o.turnTo(record)
+	feed, err := o.relay(ctx, o.opening.Ref, o.stream)
+	if err != nil {
 		logs.From(ctx).Debug("a turn's events could not be read", zap.Error(err))
 	}
+	if i := slices.IndexFunc(feed.Events, func(e session.Event) bool { return e.ID == o.stream.cursor }); i >= 0 && o.stream.complete {
+		return feed.Events[i]
+	}
+	return session.Event{}
 }
 
 // refuseStorage answers a message that there is no room to store.

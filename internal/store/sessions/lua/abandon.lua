@@ -1,18 +1,17 @@
 -- Undoes a begin whose caller never learned of it, or keeps a stalled one from running.
 -- ARGV: lease token, turn ID
 -- Reply: "abandoned" | "absent"
-local token, turn_id = unpack(ARGV, 5)
-local lease, last_turn, seq, ended = unpack(redis.call('HMGET', meta, 'lease', 'turnId', 'seq', 'endedLeases'))
+local last_turn, ended = unpack(redis.call('HMGET', meta, 'turnId', 'endedLeases'))
 if not seq then return {'absent'} end
 
 if lease ~= token then
-  if not (ended and string.find(ended, token, 1, true)) then
-    redis.call('HSET', meta, 'endedLeases', with_token(ended, token))
-  end
-elseif last_turn == turn_id then
+  if not (ended and string.find(ended, token, 1, true)) then redis.call('HSET', meta, 'endedLeases', with_token(ended)) end
+elseif last_turn == ARGV[6] then
   release()
-  withdraw(seq)
-  redis.call('HSET', meta, 'turnEndedAt', int(now), 'endedLeases', with_token(ended, token))
+  withdraw()
+  redis.call('HSET', meta, 'turnEndedAt', int(now), 'endedLeases', with_token(ended))
+  -- A retry that joined this turn must not take the next one's events for its own.
+  if followed then redis.call('HINCRBY', meta, 'lastEvent', '1') end
   wake()
 else -- it took over a dead replica's turn, which is now free for the next
   redis.call('HSET', meta, 'leaseUntil', int(now))

@@ -1,12 +1,30 @@
 -- What the scripts of a lease's holder share.
 -- ARGV: lease token, then the script's own
 local token = ARGV[5]
-local EVENTS_TTL_MS, EVENT_BATCHES = '900000', '20000'
+local EVENTS_TTL_MS, EVENT_BATCHES, ENDED_LEASES = '900000', '20000', 16
 local lease, seq, last_event, cancel, followed, waiter = unpack(redis.call('HMGET', meta,
   'lease', 'seq', 'lastEvent', 'cancel', 'followed', 'waiter'))
 
 local function lost()
   return {seq and 'lease_lost' or 'deleted'}
+end
+
+-- Remembers the token, so that a resent finish is known as a replay and a stalled begin is refused.
+local function with_token(ended)
+  return string.sub(token .. ' ' .. (ended or ''), 1, ENDED_LEASES * (#token + 1))
+end
+
+-- This frees memory, so a full Redis lets it be a script's first write, and then allows the rest.
+local function release()
+  redis.call('HDEL', meta, 'lease', 'leaseUntil', 'cancel', 'followed')
+end
+
+-- Takes back the user's message of a turn that took no step.
+local function withdraw()
+  redis.call('HINCRBY', meta, 'bytes', int(0 - redis.call('HSTRLEN', transcript, seq)))
+  redis.call('HDEL', transcript, seq)
+  redis.call('HINCRBY', meta, 'seq', '-1')
+  redis.call('HINCRBY', meta, 'commandCount', '-1')
 end
 
 -- A batch may overlap the one before it, if that one's reply was lost; readers skip what they have seen.
