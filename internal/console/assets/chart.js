@@ -12,7 +12,7 @@ const mostLabels = 7;
 // The smallest round step with which the grid covers a value.
 function stepFor(value) {
   const magnitude = 10 ** Math.floor(Math.log10(value / gridLines));
-  return magnitude * [1, 2, 5, 10].find((factor) => factor * magnitude * gridLines >= value);
+  return magnitude * [1, 2, 3, 4, 5, 10].find((factor) => factor * magnitude * gridLines >= value);
 }
 
 export function chart({ days, groups = [], totals, timeZone }, measure) {

@@ -85,7 +85,7 @@ export function chat(agents, onTurn) {
   function submit(event) {
     event.preventDefault();
     if (send.hidden || !message.value.trim()) return;
-    say(message.value);
+    say(message.value.trim());
     message.value = '';
   }
 

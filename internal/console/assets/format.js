@@ -35,4 +35,5 @@ export function when(time) {
   return relative.format(Math.round(minutes / length), unit);
 }
 
-export const json = (value) => (typeof value === 'string' ? value : JSON.stringify(value));
+// On one line, but with spaces at which it can wrap.
+export const json = (value) => (typeof value === 'string' ? value : JSON.stringify(value, null, 1).replace(/\n */g, ' '));

@@ -37,15 +37,17 @@ function askForKey(problem) {
   input.focus();
 }
 
+const isAdmin = () => get('api/admin/keys').then(() => true, (error) => error.status !== 403 && Promise.reject(error));
+
 async function enter() {
   let models, admin;
   try {
     models = await get('v1/models');
-    admin = key.get() !== '' && await get('api/admin/keys').then(() => true, () => false);
+    admin = key.get() !== '' && await isAdmin();
   } catch (error) {
     if (error.status === 401) return;
     if (tenant.get() && error.status === 400) return refuseTenant(error);
-    leave(h('div.card', {}, failure({ ...error, message: error.message, status: 0 }, enter)));
+    leave(h('div.card', {}, failure(error, enter)));
     signOut.hidden = !key.get();
     return;
   }

@@ -8,10 +8,12 @@ import { bubble, toolCall } from './messages.js';
 // How many messages or tool calls are read at first, and added by each "Show earlier".
 const batch = 100;
 
-function message({ role, content, toolCalls = [], model, incomplete, at }) {
-  if (role === 'tool') return toolCall({ tool: 'Result', result: content });
+// A step's results follow it in the order of its calls, and are shown with them.
+function message({ role, content, toolCalls = [], model, incomplete, at }, i, all) {
+  if (role === 'tool') return all.slice(0, i).every((m) => m.role === 'tool') && toolCall({ tool: 'Result', result: content });
+  const withResult = (call, n) => toolCall({ ...call, result: all[i + 1 + n]?.content });
   const note = [role === 'assistant' && (model || 'Bursar'), incomplete && 'incomplete', new Date(at).toLocaleString()];
-  return [(content || toolCalls.length === 0) && bubble(role, content, note), toolCalls.map(toolCall)];
+  return [(content || toolCalls.length === 0) && bubble(role, content, note), toolCalls.map(withResult)];
 }
 
 // The end of a session's transcript or trace, which can be extended backwards.

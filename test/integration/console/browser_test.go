@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -130,7 +131,7 @@ func (p tab) count(selector string) int { return eval[int](p, visible(selector)+
 // await waits until the matching elements show a text.
 func (p tab) await(selector, text string) {
 	p.t.Helper()
-	for deadline := time.Now().Add(rig.Patience); !strings.Contains(p.text(selector), text); <-time.After(25 * time.Millisecond) {
+	for deadline := time.Now().Add(rig.Patience); !strings.Contains(p.text(selector), text); <-time.After(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			require.FailNow(p.t, "never shown", "%s lacks %q; the page shows: %s", selector, text, p.text("body"))
 		}
@@ -153,7 +154,10 @@ func (p tab) click(selector, text string) {
 // enter types into a field and presses Enter.
 func (p tab) enter(selector, text string) {
 	p.t.Helper()
-	p.do(chromedp.WaitVisible(chromedp.CSS(selector)), chromedp.SendKeys(chromedp.CSS(selector), text+"\r"))
+	p.do(chromedp.WaitVisible(chromedp.CSS(selector)), chromedp.SendKeys(chromedp.CSS(selector), text))
+	// As one event, like a real key: SendKeys would add a line break even when the page prevents that.
+	_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Key: "Enter", Text: "\r", WindowsVirtualKeyCode: 13})
+	require.NoError(p.t, err)
 }
 
 func (p tab) emulate(width, height int64, scheme string) {

@@ -215,18 +215,19 @@ func TestEveryPageFitsADesktopAndAPhoneInLightAndDark(t *testing.T) {
 	p.await(".chat .assistant", "84 demo")
 	p.enter(messageBox, "Remember that my city is Oslo")
 	p.await(".users", "no user 4")
+	require.Empty(t, eval[string](p, `document.activeElement.blur(), document.querySelector('textarea').value`))
 
 	backgrounds := map[string]bool{}
 	for _, screen := range []struct {
 		name, scheme  string
 		width, height int64
-	}{{"desktop-light", "light", 1360, 860}, {"desktop-dark", "dark", 1360, 860}, {"phone-light", "light", 375, 780}, {"phone-dark", "dark", 375, 780}} {
+	}{{"desktop-light", "light", 1360, 868}, {"desktop-dark", "dark", 1360, 868}, {"phone-light", "light", 375, 780}, {"phone-dark", "dark", 375, 780}} {
 		p.emulate(screen.width, screen.height, screen.scheme)
 		backgrounds[eval[string](p, `getComputedStyle(document.body).backgroundColor`)] = true
 		for _, page := range []struct{ name, fragment, selector, text string }{
 			{"overview", "overview", ".summary, .users, .gauges", "Cost this month"},
 			{"sessions", "sessions", ".rows", "customer-1042"},
-			{"session", "sessions?id=user:customer-1042", ".detail", "Goodbye"},
+			{"session", "sessions?id=user:customer-1042", ".detail", `calculator { "expression": "1299 * 12" } 15588`},
 			{"chat", "chat", ".chat", "Oslo"},
 		} {
 			eval[string](p, `location.hash = '`+page.fragment+`'`)
