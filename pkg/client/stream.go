@@ -83,9 +83,14 @@ func (s *stream) request() request {
 func (s *stream) connect(ctx context.Context) error {
 	resp, err := s.client.open(ctx, s.request())
 	if err != nil {
+		// A turn whose replica died has no more events until a POST takes it over.
+		s.following = s.following && !errors.Is(err, &Error{Code: api.CodeUnavailable})
 		return err
 	}
 	defer func() { _ = resp.Body.Close() }()
+	if s.following && resp.StatusCode == http.StatusNoContent {
+		return &Error{Code: api.CodeEventsExpired} // the turn ended, and its last event was not kept
+	}
 	if mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); mediaType != "text/event-stream" {
 		return fmt.Errorf("bursar: the answer is %q, not a stream of events; check the server's URL", mediaType)
 	}

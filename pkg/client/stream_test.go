@@ -68,16 +68,18 @@ func TestAStreamGoesOnWithNoGapOrRepeat(t *testing.T) {
 		steps []http.HandlerFunc
 		want  string // each request's method and Last-Event-ID
 	}{
-		"dropped before the turn":    {[]http.HandlerFunc{thenDrop(events()), events(turn(1), delta(2, "a"), delta(3, "b"), done(4))}, "POST POST"},
-		"dropped before any ID":      {[]http.HandlerFunc{events(turn(0)), events(turn(0), delta(2, "a"), delta(3, "b"), done(0))}, "POST POST"},
-		"dropped midway":             {[]http.HandlerFunc{start, rest}, "POST GET2"},
-		"the next replica is away":   {[]http.HandlerFunc{start, drop, refuse(503, api.CodeDraining), rest}, "POST GET2 GET2 GET2"},
-		"the server repeats itself":  {[]http.HandlerFunc{start, events(turn(1), delta(2, "a"), delta(3, "b"), done(4))}, "POST GET2"},
-		"the replica drains":         {[]http.HandlerFunc{events(turn(1), delta(2, "a"), failure(api.CodeDraining)), drop, rest}, "POST POST2 POST2"},
-		"the replica died":           {[]http.HandlerFunc{start, events(failure(api.CodeUnavailable)), rest}, "POST GET2 POST2"},
-		"nothing is left to follow":  {[]http.HandlerFunc{start, events(), rest}, "POST GET2 POST2"},
-		"the events expired":         {[]http.HandlerFunc{start, refuse(410, api.CodeEventsExpired), rest}, "POST GET2 POST2"},
-		"another turn is in session": {[]http.HandlerFunc{start, events(event(9, "turn", `{"turnId":"t2"}`), delta(10, "x")), rest}, "POST GET2 POST2"},
+		"dropped before the turn":     {[]http.HandlerFunc{thenDrop(events()), events(turn(1), delta(2, "a"), delta(3, "b"), done(4))}, "POST POST"},
+		"dropped before any ID":       {[]http.HandlerFunc{events(turn(0)), events(turn(0), delta(2, "a"), delta(3, "b"), done(0))}, "POST POST"},
+		"dropped midway":              {[]http.HandlerFunc{start, rest}, "POST GET2"},
+		"the next replica is away":    {[]http.HandlerFunc{start, drop, refuse(503, api.CodeDraining), rest}, "POST GET2 GET2 GET2"},
+		"the server repeats itself":   {[]http.HandlerFunc{start, events(turn(1), delta(2, "a"), delta(3, "b"), done(4))}, "POST GET2"},
+		"the replica drains":          {[]http.HandlerFunc{events(turn(1), delta(2, "a"), failure(api.CodeDraining)), drop, rest}, "POST POST2 POST2"},
+		"the replica died":            {[]http.HandlerFunc{start, events(failure(api.CodeUnavailable)), rest}, "POST GET2 POST2"},
+		"it died with nothing stored": {[]http.HandlerFunc{start, refuse(503, api.CodeUnavailable), rest}, "POST GET2 POST2"},
+		"the last event was not kept": {[]http.HandlerFunc{start, answer(204, ""), rest}, "POST GET2 POST2"},
+		"nothing is left to follow":   {[]http.HandlerFunc{start, events(), rest}, "POST GET2 POST2"},
+		"the events expired":          {[]http.HandlerFunc{start, refuse(410, api.CodeEventsExpired), rest}, "POST GET2 POST2"},
+		"another turn is in session":  {[]http.HandlerFunc{start, events(event(9, "turn", `{"turnId":"t2"}`), delta(10, "x")), rest}, "POST GET2 POST2"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
