@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
 
@@ -87,11 +85,8 @@ func (c *conversation) hold(ctx context.Context, message string) error {
 	if err != nil {
 		return err
 	}
-	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, os.Interrupt)
-	defer signal.Stop(interrupts)
 	if message != "" {
-		return c.turn(ctx, message, interrupts)
+		return c.turn(ctx, message)
 	}
 
 	next, interactive := lines(c.p.Stdin), isTerminal(c.p.Stdin) && isTerminal(c.p.Stderr)
@@ -99,39 +94,23 @@ func (c *conversation) hold(ctx context.Context, message string) error {
 		next = prompt(c.p)
 		c.p.note("Session %s; %s. Ctrl-C cancels a turn, and at the prompt exits.", c.session, left)
 	}
-	for turns := 0; ; turns++ {
-		message, err := await(next, interrupts)
-		if errors.Is(err, io.EOF) && turns == 0 && !interactive {
+	for spoken := false; ; {
+		message, err := next()
+		switch {
+		case errors.Is(err, io.EOF) && !spoken && !interactive:
 			return errors.New("there is no message: stdin is empty")
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
+		case strings.TrimSpace(message) == "":
+			continue
 		}
-		err = c.turn(ctx, message, interrupts)
+		spoken, err = true, c.turn(ctx, message)
 		if err != nil && !interactive {
 			return err // the lines that follow may rest on this one
 		} else if _, said := errors.AsType[exitCode](err); err != nil && !said {
 			c.p.report(c.server.explain(err))
 		}
-	}
-}
-
-// await returns the next message that is not blank.
-func await(next func() (string, error), interrupts <-chan os.Signal) (string, error) {
-	var message string
-	read := make(chan error, 1)
-	go func() {
-		var err error
-		for err == nil && strings.TrimSpace(message) == "" {
-			message, err = next()
-		}
-		read <- err
-	}()
-	select {
-	case err := <-read:
-		return message, err
-	case <-interrupts:
-		return "", exitCancelled
 	}
 }

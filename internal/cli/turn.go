@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
 	"time"
 
@@ -17,11 +18,15 @@ const (
 	// streamRetries keeps a turn going for about half a minute without a server, which covers a restart.
 	streamRetries = 8
 	excerptChars  = 100
+	slowCancel    = 2 * time.Second
 	leftTimeout   = 5 * time.Second
 )
 
 // turn sends a message and shows what comes of it.
-func (c *conversation) turn(ctx context.Context, message string, interrupts <-chan os.Signal) error {
+func (c *conversation) turn(ctx context.Context, message string) error {
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	defer signal.Stop(interrupts)
 	streaming, stop := context.WithCancel(ctx)
 	defer stop()
 	begun := make(chan struct{}, 1)
@@ -82,6 +87,8 @@ func (c *conversation) cancelOnInterrupt(ctx context.Context, interrupts <-chan 
 		case <-ctx.Done():
 		}
 	}()
+	slow := time.AfterFunc(slowCancel, func() { c.p.note("Waiting for the server to cancel. Ctrl-C again stops waiting.") })
+	defer slow.Stop()
 	select {
 	case <-interrupts:
 		giveUp()
@@ -96,9 +103,7 @@ func (c *conversation) conclude(ctx context.Context, answer *answer, reply api.C
 		err = answer.finish(reply.Answer)
 	}
 	for _, v := range reply.Violations {
-		if !strings.Contains(reply.Answer, v.Message) || !isTerminal(c.p.Stdout) {
-			c.p.note("limit: %s", v.Message)
-		}
+		c.p.note("limit: %s", v.Message)
 	}
 	facts := []string{cost(reply.Usage), count(reply.Usage.InputTokens+reply.Usage.OutputTokens, "token")}
 	ctx, cancel := context.WithTimeout(ctx, leftTimeout)
@@ -136,7 +141,7 @@ func (c *conversation) left(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, most := "no daily or monthly limit in sight", -1.0
+	text, most := "no daily or monthly limit is shown to this key", -1.0
 	for _, l := range guardrails.Limits {
 		if l.Limit == nil && l.Type == "CostPerDay" && most < 0 {
 			text = amount(l.Current, l.Unit) + " spent today, with no limit"
