@@ -2,6 +2,7 @@ package openai
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -22,8 +23,14 @@ func (x *exchange) complete(live *relay) (answer, error) {
 	} else {
 		result, err = x.streamCall(call, live)
 	}
-	if err != nil {
+	// The wall clock can end a call that has already sent text, which is then a short answer and no refusal.
+	if refusal, ok := errors.AsType[*meter.Refusal](err); ok && result.Reply.Message.Content != "" {
+		result.Reply.Message.ToolCalls, result.Reply.Finish, result.Shortened = nil, model.FinishLength, &refusal.Violation
+	} else if err != nil {
 		return answer{}, err
+	}
+	if result.Shortened != nil {
+		result.Violations, _ = result.Violations.With(*result.Shortened)
 	}
 	a := answer{
 		Message: result.Reply.Message, vectors: result.Reply.Vectors, finish: result.Reply.Finish,

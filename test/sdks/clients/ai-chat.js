@@ -1,0 +1,3 @@
+import { toolLoop as loop } from "./ai.js";
+
+export const toolLoop = (settings) => loop(settings, (provider) => provider.chat(settings.model));

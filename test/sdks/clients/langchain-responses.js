@@ -1,0 +1,3 @@
+import { toolLoop as loop } from "./langchain.js";
+
+export const toolLoop = (settings) => loop(settings, { useResponsesApi: true });
