@@ -16,6 +16,7 @@ import (
 
 	"github.com/bursar/bursar/pkg/api"
 	"github.com/bursar/bursar/pkg/client"
+	"github.com/bursar/bursar/test/rig"
 )
 
 const (
@@ -99,7 +100,7 @@ func TestThePackagedChartInstallsAndUpgradesWithNoFailedTurn(t *testing.T) {
 	c.kubectl.run(t, "apply", "--filename", "testdata/provider.yaml")
 	c.helm.with("install", "--wait").run(t, values...)
 	provider, stranger := c.service(t, "provider"), c.service(t, "bursar")
-	bursar := server{stranger.url, c.kubectl.run(t, "get", "secret/bursar", `--output=go-template={{index .data "admin-key" | base64decode}}`)}
+	bursar := server{url: stranger.url, key: c.kubectl.run(t, "get", "secret/bursar", `--output=go-template={{index .data "admin-key" | base64decode}}`)}
 	secrets := c.field(t, "secret/bursar", "{.data}")
 	provider.awaitOK(t, "/bill")
 	bursar.awaitOK(t, "/readyz")
@@ -119,6 +120,7 @@ func TestThePackagedChartInstallsAndUpgradesWithNoFailedTurn(t *testing.T) {
 		c.kubectl.run(t, "create", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "--filename", tempFile(t, manifests))
 	})
 
+	bursar.demoCost = rig.NanoUSD(t, bursar.costToday(t).Current)
 	upgrade := c.helm.with("upgrade", "--values", "testdata/fake-model.yaml").with(values...)
 	step(t, "an upgrade keeps the generated secrets", func(t *testing.T) {
 		old := c.pods(t)

@@ -90,6 +90,7 @@ func TestTheComposeStackServesAsOneServer(t *testing.T) {
 
 	settings := tempFile(t, readFile(t, composeSettings)+fakeModel)
 	stack = up(t, compose.withEnv("SETTINGS="+settings, "BURSAR_DAILY_CAP="+rig.USD(dailyCap)), "--no-build")
+	stack.demoCost = rig.NanoUSD(t, stack.costToday(t).Current)
 
 	step(t, "one conversation moves over all replicas", func(t *testing.T) {
 		var said []string
@@ -186,8 +187,8 @@ func spendTheCap(t *testing.T, stack, provider server) {
 		require.Equal(t, "CostPerDay", done.Violations[0].Type)
 		return done.replica
 	})
-	bill := stack.requireLedgerEqualsBill(t, provider)
-	require.LessOrEqual(t, bill.NanoUSD, int64(dailyCap))
-	require.Greater(t, bill.NanoUSD, int64(dailyCap*0.9), "the cap cannot be used up")
-	t.Logf("%d turns at once (%v) were billed $%s under a cap of $%s", turns, modes, rig.USD(bill.NanoUSD), rig.USD(dailyCap))
+	spent := stack.requireLedgerEqualsBill(t, provider).NanoUSD + stack.demoCost
+	require.LessOrEqual(t, spent, int64(dailyCap))
+	require.Greater(t, spent, int64(dailyCap*0.9), "the cap cannot be used up")
+	t.Logf("%d turns at once (%v) brought the day to $%s under a cap of $%s", turns, modes, rig.USD(spent), rig.USD(dailyCap))
 }

@@ -25,7 +25,10 @@ const counted = "one two three four five"
 var once = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 2 * patience}
 
 // server is a deployment, or its fake provider, as seen by a client that never retries.
-type server struct{ url, key string }
+type server struct {
+	url, key string
+	demoCost int64 // nano-dollars charged for the demo model, which are in no provider's bill
+}
 
 // send fails on any status but 200.
 func (s server) send(method, path, session string, body []byte) (*http.Response, error) {
@@ -179,6 +182,6 @@ func (s server) requireLedgerEqualsBill(t *testing.T, provider server) fakeprovi
 		return nil
 	})
 	bill := get[fakeprovider.Bill](t, provider, "/bill")
-	require.Equal(t, bill.NanoUSD, rig.NanoUSD(t, cost.Current))
+	require.Equal(t, bill.NanoUSD, rig.NanoUSD(t, cost.Current)-s.demoCost)
 	return bill
 }
