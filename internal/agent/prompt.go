@@ -93,7 +93,7 @@ func (t *turn) call() meter.Call {
 	if counted, ok := t.window.LastCounted(); ok && counted.Prefix == t.prefixSum() {
 		call.Known = meter.Known{Model: counted.Model, Tokens: counted.Tokens, SharedBytes: counted.SharedBytes + t.prefix.Bytes()}
 	}
-	if t.keeper.stream != nil {
+	if t.keeper.stream != nil || t.keeper.recording { // a plain retry may resume a turn that others follow
 		call.OnText = t.show
 		if !t.in.CannotRestart {
 			call.OnRestart = t.restart

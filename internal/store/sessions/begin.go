@@ -17,7 +17,11 @@ func (s *Store) Begin(ctx context.Context, o session.Opening) (session.Start, er
 		call := s.leaseCall(beginScript, lease, lease.Token, lease.Term.Milliseconds(), create, o.Message.TurnID, o.Key,
 			o.Fingerprint, o.Agent, o.Message.Content, message, o.Turns, o.StorageLimit, o.Streamed, string(o.OnBusy), o.Waited.Milliseconds())
 		call.Confirm = true
-		return s.conn.Run(ctx, call)
+		reply, err := s.conn.Run(ctx, call)
+		if err != nil {
+			s.abandon(lease, o.Message.TurnID)
+		}
+		return reply, err
 	}
 	reply, err := begin(o.Temporary)
 	if reply.Word() == "absent" {

@@ -19,6 +19,7 @@ var (
 	renewScript   = conn.NewScript(lua, "session", "turn", "renew")
 	stepScript    = conn.NewScript(lua, "session", "turn", "step")
 	finishScript  = conn.NewScript(lua, "session", "turn", "finish")
+	abandonScript = conn.NewScript(lua, "session", "turn", "abandon")
 	cancelScript  = conn.NewScript(lua, "session", "cancel")
 	eventsScript  = conn.NewScript(lua, "session", "events")
 	createScript  = conn.NewScript(lua, "session", "create")

@@ -58,7 +58,9 @@ func (s *Store) Cancel(ctx context.Context, ref session.Ref) (string, error) {
 // Events returns stored events from about the one after an ID, or for -1 from about the start of
 // the last turn. The first few may be older than that.
 func (s *Store) Events(ctx context.Context, ref session.Ref, after int64) (session.Feed, error) {
-	reply, err := verdict(s.conn.Run(ctx, s.call(eventsScript, ref, after)))
+	call := s.call(eventsScript, ref, after)
+	call.Confirm = true // a turn's last event acknowledges it
+	reply, err := verdict(s.conn.Run(ctx, call))
 	if err != nil {
 		return session.Feed{}, err
 	}

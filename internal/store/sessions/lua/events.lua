@@ -14,4 +14,5 @@ if from > 0 then
     batches[i] = entry[2][2]
   end
 end
+if #batches > 0 then redis.pcall('HSET', meta, 'lastEvent', last_event) end -- a write, for WAIT to confirm
 return {'read', first_event, last_event, lease and 1 or 0, alive(lease, lease_until) and 1 or 0, batches}

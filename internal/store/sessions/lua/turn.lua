@@ -1,7 +1,7 @@
 -- What the scripts of a lease's holder share.
 -- ARGV: lease token, then the script's own
 local token = ARGV[5]
-local EVENTS_TTL_MS, EVENT_BATCHES, ENDED_LEASES = '900000', '20000', 16
+local EVENTS_TTL_MS, EVENT_BATCHES, ENDED_LEASES = 900000, '20000', 16
 local lease, seq, last_event, cancel, followed, waiter = unpack(redis.call('HMGET', meta,
   'lease', 'seq', 'lastEvent', 'cancel', 'followed', 'waiter'))
 
@@ -31,7 +31,7 @@ end
 local function store_events(last_id, batch)
   if tonumber(last_id) <= tonumber(last_event) then return false end
   redis.call('XADD', events, 'MAXLEN', '~', EVENT_BATCHES, last_id .. '-0', 'events', batch)
-  redis.call('PEXPIRE', events, EVENTS_TTL_MS)
+  redis.call('PEXPIRE', events, int(math.min(EVENTS_TTL_MS, tonumber(ttl)))) -- they must not outlive their session
   redis.call('HSET', meta, 'lastEvent', last_id)
   return true
 end
