@@ -30,6 +30,7 @@ type Options struct {
 	Replicas  int               // default 1
 	Processes bool              // run the real binary, which can be killed and paused
 	Redis     *redistest.Server // default: the shared one
+	Prefix    string            // of its keys; default: one that no other test has
 	Script    fakeprovider.Script
 	Provider  fakeprovider.Options // the prices of Settings are filled in
 	Env       []string             // NAME=value; replicas see nothing of this machine's environment
@@ -61,7 +62,7 @@ func Main(m *testing.M) {
 // rejected a request, unless Options.Provider.AllowRejections is set.
 func New(t testing.TB, opts Options) *Rig {
 	t.Helper()
-	r := &Rig{Redis: opts.Redis, Prefix: redistest.Prefix(t), Logs: newLogs(t), HTTP: newHTTPClient(), opts: opts}
+	r := &Rig{Redis: opts.Redis, Prefix: cmp.Or(opts.Prefix, redistest.Prefix(t)), Logs: newLogs(t), HTTP: newHTTPClient(), opts: opts}
 	if r.Redis == nil {
 		r.Redis = redistest.Shared(t)
 	}
