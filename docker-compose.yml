@@ -19,7 +19,7 @@ services:
       - ./deploy/compose/bursar.yaml:/etc/bursar/bursar.yaml:ro
     depends_on:
       redis: {condition: service_healthy}
-    stop_grace_period: 75s # drainTimeout, 10s of last writes, and a margin
+    stop_grace_period: 80s # drainTimeout, 15s of last writes, and a margin
     restart: unless-stopped
     read_only: true
     cap_drop: [ALL]
@@ -39,7 +39,7 @@ services:
       interval: 2s
       start_period: 30s
     stop_signal: SIGUSR1 # lets open streams end
-    stop_grace_period: 75s
+    stop_grace_period: 80s
     restart: unless-stopped
     read_only: true
     cap_drop: [ALL]

@@ -128,7 +128,7 @@ func TestTheGracePeriodCoversThePauseTheDrainAndTheLastWrites(t *testing.T) {
 	m := render(t, "drain: {pauseSeconds: 25, timeoutSeconds: 300}")
 	require.Equal(t, 300*time.Second, m.settings().DrainTimeout)
 	require.Equal(t, 25, decode[int](m, deployment, container+" lifecycle preStop sleep seconds"))
-	require.Greater(t, decode[int](m, deployment, pod+" terminationGracePeriodSeconds"), 25+300+10)
+	require.Greater(t, decode[int](m, deployment, pod+" terminationGracePeriodSeconds"), 25+300+15)
 }
 
 func TestNewSettingsRestartBursarAndNothingElseDoes(t *testing.T) {

@@ -179,7 +179,7 @@ func rollUnderLoad(t *testing.T, c cluster, upgrade command, bursar, provider se
 	pool := &pooled{}
 	sdk, err := client.New(bursar.url, client.WithKey(bursar.key), client.WithHTTPClient(&http.Client{Transport: pool}))
 	require.NoError(t, err)
-	kept := startLoad(t, "pooled", 2, func(session string) (string, error) { return streamWith(sdk, session) })
+	kept := startLoad(t, "pooled", 2, func(session string) (string, error) { return chatWith(sdk, session) })
 	direct.awaitTurns(t)
 
 	upgrade.run(t, "--wait", "--set", "settings.budget.maxCostPerDayUsd=20")

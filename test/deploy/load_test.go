@@ -17,7 +17,7 @@ import (
 
 const maxTurnsPerTalker = 2000
 
-// load is conversations of streamed turns, back to back, each in its own session.
+// load is conversations of turns, back to back, each in its own session.
 type load struct {
 	turns   []atomic.Int64 // by session
 	stopped atomic.Bool
@@ -92,16 +92,12 @@ func (p *pooled) RoundTrip(req *http.Request) (*http.Response, error) {
 	return res, err
 }
 
-func streamWith(c *client.Client, session string) (answer string, err error) {
+func chatWith(c *client.Client, session string) (answer string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	for event, err := range c.Stream(ctx, client.ChatRequest{SessionID: session, Message: "count"}) {
-		if err != nil {
-			return "", err
-		}
-		if done, ok := event.(client.Done); ok {
-			answer = done.Answer
-		}
+	done, err := c.Chat(ctx, client.ChatRequest{SessionID: session, Message: "count"})
+	if err != nil {
+		return "", err
 	}
-	return answer, nil
+	return done.Answer, nil
 }

@@ -32,7 +32,7 @@ auth:
   existingSecret: ""
   secretKey: admin-key
 
-# A pod's grace period is the sum of these two, and 15 seconds for its last writes.
+# A pod's grace period is the sum of these two, and 20 seconds for its last writes.
 drain:
   # How long a stopping pod goes on serving while Services and ingresses drop it.
   pauseSeconds: 10

@@ -42,7 +42,7 @@ func script(gate *fakeprovider.Gate) fakeprovider.Script {
 		case "stall":
 			return fakeprovider.Reply{Text: count, After: 1, Gate: gate}
 		case "count":
-			return fakeprovider.Reply{Text: count, ChunkDelay: 100 * time.Millisecond}
+			return fakeprovider.Reply{Text: count, Delay: 200 * time.Millisecond, ChunkDelay: 60 * time.Millisecond}
 		case "spend":
 			return fakeprovider.Reply{Text: count, Usage: &fakeprovider.Usage{Input: 100, Output: 1000}}
 		}

@@ -25,8 +25,8 @@ spec:
         {{- end }}
     spec:
       {{- include "bursar.podDefaults" . | nindent 6 }}
-      # The pause, the drain, 10 seconds of last writes, and a margin.
-      terminationGracePeriodSeconds: {{ add .Values.drain.pauseSeconds .Values.drain.timeoutSeconds 15 }}
+      # The pause, the drain, 15 seconds of last writes, and a margin.
+      terminationGracePeriodSeconds: {{ add .Values.drain.pauseSeconds .Values.drain.timeoutSeconds 20 }}
       securityContext: {{ toJson .Values.podSecurityContext }}
       containers:
         - name: bursar
