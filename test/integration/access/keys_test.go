@@ -188,3 +188,16 @@ func TestLogsHoldNoKeysAndNoText(t *testing.T) {
 	r.AddReplica("log: {messages: true}").Chat("asked for")
 	r.Logs.Await("turn ended", "asked for")
 }
+
+func TestATenantsKeysAreBounded(t *testing.T) {
+	t.Parallel()
+	r, admin := shop(t, rig.Options{})
+	var names []string
+	for i := range 99_999 {
+		names = append(names, fmt.Sprint(i), "")
+	}
+	require.NoError(t, r.Redis.Client().HSet(t.Context(), r.Prefix+"{:keys}:names:shop", names).Err())
+	makeKey(admin, api.Key{})
+	require.Contains(t, admin.Post("/api/admin/keys"+inShop, api.Key{}).Failure(http.StatusRequestEntityTooLarge).Message, "100000 keys")
+	admin.Post("/api/admin/keys?tenant=rival", api.Key{}).Expect(http.StatusCreated)
+}

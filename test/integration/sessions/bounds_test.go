@@ -1,6 +1,7 @@
 package sessions_test
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"net"
@@ -42,6 +43,19 @@ func TestEachLimitOnInputAdmitsItsEdgeAndNamesItselfPastIt(t *testing.T) {
 	}
 }
 
+func TestOversizedHeadersAreRefused(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	conn, err := net.Dial("tcp", strings.TrimPrefix(r.URL(), "http://"))
+	require.NoError(t, err)
+	defer conn.Close()
+	fmt.Fprintf(conn, "GET /healthz HTTP/1.1\r\nHost: localhost\r\nCookie: %s\r\n\r\n", strings.Repeat("x", 70<<10))
+	res, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	require.NoError(t, err)
+	require.NoError(t, res.Body.Close())
+	require.Equal(t, http.StatusRequestHeaderFieldsTooLarge, res.StatusCode)
+}
+
 func TestMemoryIsBoundedInEntriesAndBytes(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{Settings: "budget: {maxStorageBytes: 20000}"})
@@ -55,6 +69,14 @@ func TestMemoryIsBoundedInEntriesAndBytes(t *testing.T) {
 	for _, path := range []string{"/api/sessions/s/memory/0", "/api/users/ann/facts/k"} {
 		require.Contains(t, r.Put(path, large).Failure(http.StatusRequestEntityTooLarge).Message, "StorageBytes")
 	}
+
+	var facts []string
+	for i := range memory.MaxFacts - 1 {
+		facts = append(facts, fmt.Sprint(i), `0 {"value":1}`)
+	}
+	require.NoError(t, r.Redis.Client().HSet(t.Context(), r.Prefix+"{default:user:bob}:facts", facts).Err())
+	r.Put("/api/users/bob/facts/last", `{"value": 1}`).Expect(http.StatusOK)
+	require.Contains(t, r.Put("/api/users/bob/facts/more", `{"value": 1}`).Failure(http.StatusRequestEntityTooLarge).Message, "1000 facts")
 
 	for i := range memory.MaxEpisodes + 1 {
 		r.Post("/api/users/ann/episodes", api.Episode{Summary: fmt.Sprint(i)}).Expect(http.StatusCreated)
