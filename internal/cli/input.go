@@ -35,11 +35,12 @@ func messageOf(p Process, args []string) (string, error) {
 	switch {
 	case len(words) == len(args)-1 && (args[0] == "-" || args[len(args)-1] == "-"): // elsewhere it is a minus
 		text, err := io.ReadAll(io.LimitReader(decoded(p.Stdin), maxMessageBytes+1))
-		if err != nil {
+		switch {
+		case err != nil:
 			return "", err
-		} else if len(text) > maxMessageBytes {
+		case len(text) > maxMessageBytes:
 			return "", errLongMessage
-		} else if len(bytes.TrimSpace(text)) == 0 {
+		case len(bytes.TrimSpace(text)) == 0:
 			return "", errors.New("stdin is empty")
 		}
 		message = strings.Trim(strings.Join(words, " ")+"\n\n"+strings.ReplaceAll(string(text), "\r\n", "\n"), "\n")
