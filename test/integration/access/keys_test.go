@@ -93,7 +93,7 @@ func TestAKeyThatMakesNoSenseIsRefusedWithTheCause(t *testing.T) {
 		`{"role": "chat"}`:                      "user is missing",
 		`{"role": "admin", "user": "ann"}`:      "cannot be bound",
 		`{"plan": "gold"}`:                      `no plan "gold"`,
-		`{"agents": ["defualt"]}`:               `they have ["default"]`,
+		`{"agents": ["support"]}`:               `they have ["default"]`,
 		`{"models": ["small", "small"]}`:        "twice",
 		`{"name": "a\nb"}`:                      "printable",
 		`{"key": "my-own"}`:                     "the server makes",
