@@ -219,7 +219,7 @@ func (r *run) attempt(ctx context.Context, m *Model, bound *bound) error {
 	}
 	reply, err := r.call(ctx, m, grant)
 	charge := m.charge(ctx, r.Call, grant, bound, reply, err)
-	r.Reply, r.Result.Model, r.Charge = reply, m, r.Charge.Plus(charge)
+	r.Reply, r.Model, r.Charge = reply, m, r.Charge.Plus(charge)
 	// The provider bills whether or not our caller is still listening.
 	r.settle(context.WithoutCancel(ctx), grant, charge, m.overrun(grant, charge))
 	if err == nil && reply.Finish == model.FinishLength && grant.lowered != nil {

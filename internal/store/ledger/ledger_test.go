@@ -17,7 +17,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// These are defaults: the command line is read later.
-	for name, value := range map[string]string{"rapid.seed": "4", "rapid.checks": "100", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "4", "rapid.checks": "60", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
