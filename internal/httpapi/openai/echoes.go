@@ -86,8 +86,9 @@ func (x *exchange) recall() error {
 	used := map[string]bool{}
 	for _, r := range x.references {
 		echo, kept := echoes[r.id()]
-		if !kept || used[r.id()] {
-			return invalid("input", "refers to the item %.60q, which is no longer kept or is named twice; "+
+		onlyNative := echo.Native != nil && echo.Content == ""
+		if !kept || onlyNative || used[r.id()] {
+			return invalid("input", "refers to the item %.60q, which is not kept or is named twice; "+
 				"set store to false, so that your client sends each message itself", r.item)
 		}
 		used[r.id()] = true

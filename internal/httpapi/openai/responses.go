@@ -74,7 +74,7 @@ func (s *server) responses(c echo.Context) (err error) {
 		return err
 	}
 	// Vercel's AI SDK takes storage for granted, and sends an earlier answer's ID in place of its text.
-	x.references, x.keepText = history.references, strings.Contains(c.Request().UserAgent(), "ai-sdk/")
+	x.references, x.keepText = history.references, strings.Contains(c.Request().UserAgent(), "ai-sdk")
 	if f.store != nil {
 		x.keepText = *f.store
 	}

@@ -93,3 +93,19 @@ func TestAnAgentThatALimitStopsAfterAStepSaysSoInItsAnswer(t *testing.T) {
 		require.Contains(t, got.Message.Content, "CallsPerDay")
 	}
 }
+
+func TestAStreamedRetryAfterACrashGetsTheAnswerOnce(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{
+		Replicas: 2, Processes: true, Settings: `sessions: {lease: 3s}`,
+		Script: fakeprovider.Sequence(fakeprovider.Reply{Text: "lost words", After: 1, Hang: true}),
+	})
+	lost := r.Session("s1").IdempotencyKey("k").Stream("POST", chatPath, body("agent/default", `"stream":true`))
+	event, _ := lost.Next()
+	require.Contains(t, event.Data, "lost")
+	r.Replicas[0].Kill()
+
+	other := newSDK(r, option.WithBaseURL(r.On(1).URL()+"/v1"), option.WithHeader("X-Session-Id", "s1"), option.WithHeader("Idempotency-Key", "k"))
+	require.Equal(t, "hello", other.mustComplete(t, ask("agent/default", "hello"), true).Message.Content)
+	require.Equal(t, []string{"user: hello", "assistant: hello"}, r.On(1).Session("s1").Lines())
+}

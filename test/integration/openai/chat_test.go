@@ -197,5 +197,5 @@ func TestEmbeddingsAreHeldAndChargedForInputAlone(t *testing.T) {
 
 	params.Input.OfArrayOfStrings = []string{strings.Repeat("long ", 100)}
 	_, err = newSDK(r).embeddings.New(t.Context(), params)
-	requireStatus(t, err, http.StatusPaymentRequired)
+	require.Equal(t, "insufficient_quota", requireStatus(t, err, http.StatusPaymentRequired).Code)
 }

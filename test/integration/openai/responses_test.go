@@ -73,7 +73,7 @@ func TestReasoningSurvivesAToolLoopOfResponses(t *testing.T) {
 			require.NoError(t, err)
 			require.Len(t, first.Output, 3)
 
-			items := append(params.Input.OfInputItemList, responses.ResponseInputItemUnionParam{OfOutputMessage: new(first.Output[0].AsMessage().ToParam())})
+			items := responses.ResponseInputParam{{OfOutputMessage: new(first.Output[0].AsMessage().ToParam())}}
 			var results responses.ResponseInputParam
 			for _, item := range first.Output[1:] {
 				call := item.AsFunctionCall()
@@ -82,7 +82,7 @@ func TestReasoningSurvivesAToolLoopOfResponses(t *testing.T) {
 				result.OfFunctionCallOutput.CallID = openai.String(call.CallID)
 				results = append(results, result)
 			}
-			params.Input.OfInputItemList = slices.Concat(items, results)
+			params.Input.OfInputItemList = slices.Concat(params.Input.OfInputItemList, items, results)
 			second, err := newSDK(r).respond(t, params, stream)
 			require.NoError(t, err)
 			require.Equal(t, "sun in Oslo and sun in Rome", second.OutputText())
@@ -122,12 +122,15 @@ func TestAnItemReferenceStandsForAnAnswerThatWasKeptForThatUser(t *testing.T) {
 	}
 	ann := r.User("ann")
 	vercel := ann.Header("User-Agent", "ai/6.0.0 ai-sdk/provider-utils/4.0.0")
-	for _, id := range []string{answer(vercel, ""), answer(ann, `,"store":true`)} {
+	newer := ann.Header("User-Agent", "ai-sdk-openai/4.0.0")
+	for _, id := range []string{answer(vercel, ""), answer(newer, ""), answer(ann, `,"store":true`)} {
 		refer(ann, id).Expect(200)
 		require.Equal(t, []string{"my secret"}, r.Provider.LastRequest().Texts("assistant"))
 		require.Contains(t, failure(refer(r.User("bob"), id), 400).Message, "set store to false")
 	}
-	for _, id := range []string{answer(ann, ""), answer(vercel, `,"store":false`), "rs_1"} {
+	unkept := []string{answer(ann, ""), answer(vercel, `,"store":false`), "rs_1"}
+	r.Provider.SetScript(weather) // its reasoning is kept, and its text is not
+	for _, id := range append(unkept, answer(ann, `,"tools":[{"type":"function","name":"weather"}]`)) {
 		require.Equal(t, "input", failure(refer(ann, id), 400).Param)
 	}
 }

@@ -13,7 +13,8 @@ export async function toolLoop({ baseURL, apiKey, model }, modelOf = (provider) 
       if (part.type === "error") throw part.error;
       if (part.type === "text-delta") text += part.text;
     }
-    messages.push(...(await result.steps).at(-1).response.messages);
+    // Version 7 has the messages of all steps in responseMessages.
+    messages.push(...((await result.responseMessages) ?? (await result.response).messages));
   }
   return text;
 }
