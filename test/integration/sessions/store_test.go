@@ -215,12 +215,13 @@ func TestSessionsMadeAtOnceEvictNoMoreThanTheyNeed(t *testing.T) {
 		old = append(old, r.Session(fmt.Sprint("old", i)).Chat("hi").SessionID)
 	}
 	redis.Proxy().Delay(3 * time.Millisecond)
-	rig.Together(t, 5, func(i int) (status int) {
+	rig.Together(t, 10, func(i int) (status int) {
 		for range i { // out of step, so that some arrive while others are evicting
 			r.Get("/api/sessions/unknown")
 		}
-		for range 4 {
+		for range 2 {
 			status = r.On(i).Post("/api/sessions", nil).Expect(http.StatusCreated).Status
+			require.GreaterOrEqual(t, redis.Client().ZCard(t.Context(), r.Prefix+"{default}:sessions").Val(), int64(40))
 		}
 		return status
 	})
