@@ -13,7 +13,11 @@ import (
 	"github.com/bursar/bursar/pkg/api"
 )
 
-const redisRetry = 250 * time.Millisecond
+const (
+	redisRetry = 250 * time.Millisecond
+	// reminder is how often the wait is logged: its cause can change, say from a time-out to a wrong password.
+	reminder = 5 * time.Second
+)
 
 // readiness says whether Redis answers, and has been seen not to evict budget counters.
 type readiness struct {
@@ -38,7 +42,7 @@ func (r *readiness) check(ctx context.Context) error {
 
 // await returns once Redis is ready or ctx has ended, or with an error if Redis never will be.
 func (r *readiness) await(ctx context.Context) error {
-	for waited := false; ; waited = true {
+	for logged := (time.Time{}); ; {
 		err := r.check(ctx)
 		if eviction, ok := errors.AsType[*conn.EvictionError](err); ok {
 			return eviction
@@ -47,7 +51,8 @@ func (r *readiness) await(ctx context.Context) error {
 			r.log.Info("ready")
 			return nil
 		}
-		if !waited {
+		if time.Since(logged) >= reminder {
+			logged = time.Now()
 			r.log.Warn("waiting for Redis", zap.Error(err))
 		}
 		select {

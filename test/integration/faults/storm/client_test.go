@@ -3,6 +3,7 @@ package storm_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -167,7 +168,7 @@ func (e *exchange) attempt(replica int, patience time.Duration) (*api.ChatRespon
 	stream, response, err := via.TryStream(ctx, http.MethodPost, "/api/chat", e.request)
 	switch {
 	case err != nil:
-		return nil, noAnswer
+		return nil, dropped(err)
 	case stream != nil:
 		defer stream.Close()
 		return e.read(stream)
@@ -193,7 +194,15 @@ func (e *exchange) read(stream *rig.Stream) (*api.ChatResponse, api.Code) {
 			e.lastEvent = event.ID
 		}
 	}
-	return nil, noAnswer
+	return nil, dropped(stream.Err)
+}
+
+// dropped tells a broken connection, which is to be expected, from a malformed answer.
+func dropped(err error) api.Code {
+	if errors.Is(err, rig.ErrOffSpec) {
+		return api.Code(err.Error())
+	}
+	return noAnswer
 }
 
 func (e *exchange) decode(body string, acknowledged bool) (*api.ChatResponse, api.Code) {

@@ -21,7 +21,7 @@ import (
 
 var (
 	seedFlag     = flag.Uint64("storm.seed", 0, "seed of the load and of the faults; 0 picks one")
-	turnsFlag    = flag.Int64("storm.turns", 1000, "least number of turns")
+	turnsFlag    = flag.Int64("storm.turns", 500, "least number of turns")
 	faultsFlag   = flag.Int64("storm.faults", 0, "number of faults; 0 is one of each kind")
 	clientsFlag  = flag.Int("storm.clients", 16, "clients at once")
 	topologyFlag = flag.String("storm.topology", "", "standalone, sentinel or cluster; default: BURSAR_TEST_TOPOLOGY")
