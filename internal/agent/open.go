@@ -12,7 +12,6 @@ import (
 	"github.com/bursar/bursar/internal/budget"
 	"github.com/bursar/bursar/internal/fault"
 	"github.com/bursar/bursar/internal/line"
-	"github.com/bursar/bursar/internal/memory"
 	"github.com/bursar/bursar/internal/meter"
 	"github.com/bursar/bursar/internal/model"
 	"github.com/bursar/bursar/internal/session"
@@ -49,7 +48,8 @@ func (r *Runner) open(ctx context.Context, in Input, stream *Stream) (session.Ou
 	defer o.leaveQueue()
 
 	for arrived := time.Now(); ; o.opening.Waited = time.Since(arrived) {
-		start, recalled, err := o.begin(ctx)
+		o.asked, o.opening.Message.At = time.Now(), now()
+		start, err := o.Sessions.Begin(ctx, o.opening)
 		if err != nil {
 			return session.Outcome{}, err
 		}
@@ -57,12 +57,12 @@ func (r *Runner) open(ctx context.Context, in Input, stream *Stream) (session.Ou
 		case session.Begun:
 			o.leaveQueue()
 			o.turnTo(start.Record)
-			return o.newTurn(start, stream).run(ctx, recalled)
+			return o.newTurn(start, stream).run(ctx)
 		case session.Orphaned:
 			if start.Key != "" && start.Key == in.IdempotencyKey {
 				o.leaveQueue()
 				o.catchUp(ctx, start.Record)
-				return o.newTurn(start, stream).run(ctx, recalled)
+				return o.newTurn(start, stream).run(ctx)
 			}
 			err = o.newTurn(start, nil).closeOrphan(ctx)
 		case session.Finished:
@@ -105,27 +105,6 @@ func (r *Runner) opening(in Input, streamed bool) session.Opening {
 		o.ID = "temporary-" + o.Message.TurnID
 	}
 	return o
-}
-
-// begin asks for the lease. A user's long-term memory is in another slot, so a first try reads it
-// at the same time; nil means that it has yet to be read.
-func (o *opener) begin(ctx context.Context) (session.Start, *memory.LongTerm, error) {
-	o.asked, o.opening.Message.At = time.Now(), now()
-	if o.opening.User == "" || o.opening.Waited > 0 {
-		start, err := o.Sessions.Begin(ctx, o.opening)
-		return start, nil, err
-	}
-	recalled := make(chan *memory.LongTerm, 1)
-	go func() {
-		longTerm, err := o.LongTerm.Recall(ctx, memory.Owner{Tenant: o.opening.Tenant, User: o.opening.User}, memory.BlockEpisodes)
-		if err != nil {
-			recalled <- nil
-			return
-		}
-		recalled <- &longTerm
-	}()
-	start, err := o.Sessions.Begin(ctx, o.opening)
-	return start, <-recalled, err
 }
 
 func (o *opener) queue(ctx context.Context) error {

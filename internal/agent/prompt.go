@@ -16,17 +16,8 @@ import (
 const bytesPerToken = 3
 
 // prepare gathers what the turn's prompts are made of.
-func (t *turn) prepare(ctx context.Context, recalled *memory.LongTerm) error {
-	if recalled == nil {
-		recalled = &memory.LongTerm{}
-		if t.in.Payer.User != "" || t.start.HasLongTerm {
-			var err error
-			if *recalled, err = t.LongTerm.Recall(ctx, t.memoryOwner(), memory.BlockEpisodes); err != nil {
-				return err
-			}
-		}
-	}
-	t.window.Context = memory.Block(*recalled, t.start.Memory)
+func (t *turn) prepare(ctx context.Context) {
+	t.window.Context = memory.Block(t.start.LongTerm, t.start.Memory)
 	t.window.History = t.start.History[max(len(t.start.History)-t.in.Agent.HistoryTurns, 0):]
 	t.offerTools(ctx)
 	if prompt := t.in.Agent.SystemPrompt; prompt != "" {
@@ -34,7 +25,6 @@ func (t *turn) prepare(ctx context.Context, recalled *memory.LongTerm) error {
 	}
 	t.adoptHistory()
 	t.judgeStorage(ctx, t.sessionOwner(), t.start.Bytes)
-	return nil
 }
 
 func (t *turn) offerTools(ctx context.Context) {

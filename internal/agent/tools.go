@@ -81,7 +81,7 @@ func (t *turn) runTools(ctx context.Context, resumed bool) error {
 	if len(calls) == 0 {
 		return nil
 	}
-	toolCtx, cancel := context.WithCancel(ctx)
+	toolCtx, cancel := context.WithDeadlineCause(ctx, t.toolDeadline(), errOutOfTime)
 	results := make([]chan session.Message, len(calls))
 	for i, call := range calls {
 		results[i] = make(chan session.Message, 1)

@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/bursar/bursar/internal/budget"
-	"github.com/bursar/bursar/internal/memory"
 	"github.com/bursar/bursar/internal/meter"
 	"github.com/bursar/bursar/internal/model"
 	"github.com/bursar/bursar/internal/session"
@@ -32,12 +31,13 @@ type turn struct {
 	wake   <-chan struct{}
 	began  time.Time
 
-	window   session.Window // its Current is the turn's stored messages
-	tools    map[string]tool.Tool
-	prefix   model.Request // the system prompt and the tools
-	shown    strings.Builder
-	model    *meter.Model
-	counters []budget.Counter
+	window      session.Window // its Current is the turn's stored messages
+	tools       map[string]tool.Tool
+	prefix      model.Request // the system prompt and the tools
+	shown       strings.Builder
+	model       *meter.Model
+	counters    []budget.Counter
+	slowestCall time.Duration
 
 	mu       sync.Mutex // tools run in parallel
 	progress session.Progress
@@ -57,7 +57,7 @@ func (o *opener) newTurn(start session.Start, stream *Stream) *turn {
 	return t
 }
 
-func (t *turn) run(ctx context.Context, recalled *memory.LongTerm) (session.Outcome, error) {
+func (t *turn) run(ctx context.Context) (session.Outcome, error) {
 	ctx = logs.With(ctx, zap.String("turn", t.in.Payer.Turn))
 	if !t.in.Temporary {
 		ctx = context.WithoutCancel(ctx)
@@ -70,11 +70,8 @@ func (t *turn) run(ctx context.Context, recalled *memory.LongTerm) (session.Outc
 	defer release()
 
 	t.announce()
-	var last closing
-	err := t.prepare(ctx, recalled)
-	if err == nil {
-		last, err = t.loop(ctx)
-	}
+	t.prepare(ctx)
+	last, err := t.loop(ctx)
 	if err != nil {
 		if last, err = t.stopped(ctx, err); err != nil {
 			t.leave(ctx, release, err)
@@ -96,6 +93,7 @@ func (t *turn) announce() {
 
 // loop takes steps until one is an answer.
 func (t *turn) loop(ctx context.Context) (closing, error) {
+	var previous meter.Result
 	for resumed := t.start.State == session.Orphaned; ; resumed = false {
 		if err := t.runTools(ctx, resumed); err != nil {
 			return closing{}, err
@@ -103,10 +101,13 @@ func (t *turn) loop(ctx context.Context) (closing, error) {
 		if err := context.Cause(ctx); err != nil {
 			return closing{}, err
 		}
+		t.land(ctx, previous)
+		asked := time.Now()
 		message, result, err := t.ask(ctx)
 		if err != nil {
 			return closing{}, err
 		}
+		previous, t.slowestCall = result, max(t.slowestCall, time.Since(asked))
 		if result.Shortened != nil {
 			t.windDown(ctx, *result.Shortened)
 		}

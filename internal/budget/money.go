@@ -56,7 +56,14 @@ func (u Unit) Format(amount int64) string {
 	if u == USD {
 		return NanoUSD(amount).String()
 	}
-	return u.Decimal(amount) + " " + string(u)
+	switch {
+	case amount != u.scale():
+		return u.Decimal(amount) + " " + string(u)
+	case u == Retries:
+		return "1 retry"
+	default:
+		return "1 " + strings.TrimSuffix(string(u), "s")
+	}
 }
 
 // The exponent is short so that no input can make a huge number.

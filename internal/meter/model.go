@@ -114,12 +114,13 @@ func (m *Model) request(req model.Request, outputLimit int64) model.Request {
 
 func (m *Model) worstCase(input, outputLimit int64) budget.Charge {
 	if outputLimit == 0 {
-		return m.priced(input, 0)
+		return m.Priced(input, 0)
 	}
-	return m.priced(input, max(outputLimit, minHeldOutput)+m.ReasoningAllowance)
+	return m.Priced(input, max(outputLimit, minHeldOutput)+m.ReasoningAllowance)
 }
 
-func (m *Model) priced(input, output int64) budget.Charge {
+// Priced is the most that a call with so many tokens can cost.
+func (m *Model) Priced(input, output int64) budget.Charge {
 	cost := m.Price.At(time.Now()).WorstCase(input, output)
 	return budget.Charge{Cost: cost, InputTokens: input, OutputTokens: output, Calls: 1, Unpriced: m.Unpriced}
 }
@@ -138,7 +139,7 @@ func (m *Model) charge(ctx context.Context, call Call, g grant, b *bound, reply 
 	charge := g.charge
 	if reply.Cut && m.StreamsAllItBills {
 		m.tighten(ctx, call, b)
-		charge = m.priced(b.tokens, min(reply.ReceivedBytes+cutMargin, g.charge.OutputTokens))
+		charge = m.Priced(b.tokens, min(reply.ReceivedBytes+cutMargin, g.charge.OutputTokens))
 		charge.Cost = min(charge.Cost, g.charge.Cost)
 	}
 	charge.Estimated = true

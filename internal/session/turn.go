@@ -7,6 +7,7 @@ import (
 
 	"github.com/bursar/bursar/internal/budget"
 	"github.com/bursar/bursar/internal/fault"
+	"github.com/bursar/bursar/internal/memory"
 	"github.com/bursar/bursar/pkg/api"
 )
 
@@ -64,7 +65,7 @@ type Start struct {
 	Progress     Progress
 	Elapsed      time.Duration
 	Memory       map[string]string // working memory: JSON by key
-	HasLongTerm  bool              // the session has facts or episodes of its own
+	LongTerm     memory.LongTerm
 	CommandCount int64
 	RepeatCount  int64
 	Cancelled    bool

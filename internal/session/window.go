@@ -103,23 +103,29 @@ type Counted struct {
 
 // LastCounted returns the latest count that speaks for this window.
 func (w Window) LastCounted() (Counted, bool) {
-	if w.ResultBytes > 0 {
-		return Counted{}, false
-	}
 	turns := append(slices.Clip(w.History), w.Current)
 	for i, turn := range slices.Backward(turns) {
 		for j, m := range slices.Backward(turn) {
 			if m.Prompt == nil {
 				continue
 			}
-			counted := Counted{Model: m.Model, Prompt: *m.Prompt, SharedBytes: turn[:j].Bytes()}
+			counted := Counted{Model: m.Model, Prompt: *m.Prompt, SharedBytes: w.uncutBytes(turn[:j])}
 			for _, earlier := range turns[max(i-m.Prompt.Turns, 0):i] {
-				counted.SharedBytes += earlier.Bytes()
+				counted.SharedBytes += w.uncutBytes(earlier)
 			}
 			return counted, true
 		}
 	}
 	return Counted{}, false
+}
+
+func (w Window) uncutBytes(turn Turn) (n int64) {
+	for _, m := range turn {
+		if m.Role != model.Tool || w.ResultBytes == 0 || len(m.Content) <= w.ResultBytes {
+			n += m.Bytes()
+		}
+	}
+	return n
 }
 
 // Bytes is the turn's size in a prompt.

@@ -30,6 +30,7 @@ type Conn struct {
 	Keys keyspace.Space
 
 	client       redis.UniversalClient
+	batcher      batcher
 	waitReplicas int
 	clockOffset  atomic.Int64
 	wakes        wakes
@@ -57,6 +58,7 @@ func Open(settings config.Redis) (*Conn, error) {
 		c.stopEmbedded()
 		return nil, err
 	}
+	c.batcher.client = c.client
 	var ctx context.Context
 	ctx, c.stop = context.WithCancel(context.Background())
 	c.background.Go(func() { c.listenForWakes(ctx) })
@@ -78,7 +80,7 @@ func (c *Conn) Do(ctx context.Context, commands func(context.Context, redis.Cmda
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	if err := commands(ctx, c.client); err != nil && !errors.Is(err, redis.Nil) {
-		return unavailable(err)
+		return Unavailable(err)
 	}
 	return nil
 }
@@ -98,7 +100,8 @@ func (c *Conn) Pipeline(ctx context.Context, queue func(context.Context, redis.P
 	})
 }
 
-func unavailable(cause error) error {
+// Unavailable is the error of a command that Redis did not carry out.
+func Unavailable(cause error) error {
 	message := "Redis is not available; try again shortly"
 	switch {
 	case redis.HasErrorPrefix(cause, "OOM"):

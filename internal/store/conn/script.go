@@ -53,8 +53,8 @@ type Call struct {
 	// Confirm waits for redis.waitReplicas replicas. WAIT covers only what its own connection wrote,
 	// so such a script must write something when it is replayed, too.
 	Confirm bool
-	// Beside queues commands to send in the same round trip. Their errors are ignored.
-	Beside func(context.Context, redis.Pipeliner)
+	// Beside are commands for the same round trip, after the script. Each keeps its own result.
+	Beside []redis.Cmder
 }
 
 // Run runs a script, with the time bound and errors of Do.
@@ -76,27 +76,28 @@ func (c *Conn) send(ctx context.Context, call Call, verb, script string) (Reply,
 	}
 	cmd := redis.NewCmd(ctx, append(args, call.Args...)...)
 	cmd.SetFirstKeyPos(3)
-	switch {
-	case call.Confirm && c.waitReplicas > 0:
-		if call.Beside != nil {
-			defer c.sendBeside(ctx, c.client.Pipeline(), call)
-		}
-		if err := c.sendConfirmed(ctx, cmd, call.Keys[0]); err != nil {
-			return nil, err
-		}
-	case call.Beside != nil:
-		pipe := c.client.Pipeline()
-		_ = pipe.Process(ctx, cmd) // only queues it
-		c.sendBeside(ctx, pipe, call)
-	default:
-		_ = c.client.Process(ctx, cmd) // cmd has the error
+	for _, other := range call.Beside {
+		other.SetErr(nil) // it may have been sent before
+	}
+	var err error
+	if !call.Confirm || c.waitReplicas == 0 {
+		err = c.exchange(ctx, append([]redis.Cmder{cmd}, call.Beside...))
+	} else if err = c.sendConfirmed(ctx, cmd, call.Keys[0]); err == nil && len(call.Beside) > 0 {
+		err = c.exchange(ctx, call.Beside)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return cmd.Slice()
 }
 
-func (c *Conn) sendBeside(ctx context.Context, pipe redis.Pipeliner, call Call) {
-	call.Beside(ctx, pipe)
-	_, _ = pipe.Exec(ctx)
+// exchange does not batch on a cluster, where one slow shard would hold up the others' replies.
+func (c *Conn) exchange(ctx context.Context, cmds []redis.Cmder) error {
+	if _, ok := c.client.(*redis.ClusterClient); ok {
+		exchange(ctx, c.client, cmds)
+		return nil
+	}
+	return c.batcher.send(ctx, cmds)
 }
 
 // sendConfirmed puts WAIT on the connection of the write. A cluster client would send it to any

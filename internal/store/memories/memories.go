@@ -36,14 +36,20 @@ func (s *Store) Recall(ctx context.Context, owner memory.Owner, episodes int) (m
 	if err != nil {
 		return memory.LongTerm{}, err
 	}
-	recalled := memory.LongTerm{Bytes: reply.Int(1), Facts: map[string]memory.Fact{}}
-	for key, stored := range reply.List(2).Map() {
+	recalled, err := decode(reply.List(2).Map(), reply.List(3))
+	recalled.Bytes = reply.Int(1)
+	return recalled, err
+}
+
+func decode(facts map[string]string, episodes conn.Reply) (recalled memory.LongTerm, err error) {
+	recalled.Facts = make(map[string]memory.Fact, len(facts))
+	for key, stored := range facts {
 		_, fact, _ := strings.Cut(stored, " ")
 		if recalled.Facts[key], err = conn.Decode[memory.Fact](fact); err != nil {
 			return memory.LongTerm{}, err
 		}
 	}
-	recalled.Episodes, err = conn.DecodeAll[memory.Episode](reply.List(3))
+	recalled.Episodes, err = conn.DecodeAll[memory.Episode](episodes)
 	return recalled, err
 }
 

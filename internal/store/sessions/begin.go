@@ -5,18 +5,21 @@ import (
 	"crypto/rand"
 
 	"github.com/bursar/bursar/internal/budget"
+	"github.com/bursar/bursar/internal/memory"
 	"github.com/bursar/bursar/internal/session"
 	"github.com/bursar/bursar/internal/store/conn"
+	"github.com/bursar/bursar/internal/store/memories"
 )
 
 // Begin tries once to begin a turn, creating its session if need be.
 func (s *Store) Begin(ctx context.Context, o session.Opening) (session.Start, error) {
 	lease := session.Lease{Ref: o.Ref, Token: rand.Text(), Term: s.term(), Temporary: o.Temporary}
 	message := conn.Encode(o.Message)
+	recall, recalled := memories.New(s.conn).RecallBeside(ctx, memory.Owner{Tenant: o.Tenant, User: o.User, Session: o.ID})
 	begin := func(create bool) (conn.Reply, error) {
 		call := s.leaseCall(beginScript, lease, lease.Token, lease.Term.Milliseconds(), create, o.Message.TurnID, o.Key,
 			o.Fingerprint, o.Agent, o.Message.Content, message, o.Turns, o.StorageLimit, o.Streamed, string(o.OnBusy), o.Waited.Milliseconds())
-		call.Confirm = true
+		call.Confirm, call.Beside = true, recall
 		reply, err := s.conn.Run(ctx, call)
 		if err != nil {
 			s.abandon(lease, o.Message.TurnID)
@@ -34,10 +37,15 @@ func (s *Store) Begin(ctx context.Context, o session.Opening) (session.Start, er
 		reply, err = begin(true)
 	}
 	switch reply.Word() {
-	case "begun":
-		return s.started(session.Begun, lease, o.Message, reply)
-	case "orphaned":
-		return s.started(session.Orphaned, lease, o.Message, reply)
+	case "begun", "orphaned":
+		start, err := started(lease, o.Message, reply)
+		if err == nil {
+			start.LongTerm, err = recalled()
+		}
+		if err != nil {
+			s.abandon(lease, o.Message.TurnID)
+		}
+		return start, err
 	case "busy":
 		return session.Start{State: session.Busy}, nil
 	case "full":
@@ -76,10 +84,10 @@ const (
 	atLastEvent
 )
 
-func (s *Store) started(state session.State, lease session.Lease, message session.Message, reply conn.Reply) (session.Start, error) {
+func started(lease session.Lease, message session.Message, reply conn.Reply) (session.Start, error) {
 	now, meta := reply.Time(1), reply.List(2)
 	start := session.Start{
-		State: state,
+		State: session.Begun,
 		Record: session.Record{
 			Fingerprint: meta.Text(atFingerprint),
 			FirstEvent:  meta.Int(atFirstEvent),
@@ -93,7 +101,6 @@ func (s *Store) started(state session.State, lease session.Lease, message sessio
 		Turn:         session.Turn{message},
 		Elapsed:      now.Sub(meta.Time(atStartedAt)),
 		Memory:       reply.List(5).Map(),
-		HasLongTerm:  reply.Int(6) > 0,
 		CommandCount: meta.Int(atCommandCount),
 		RepeatCount:  meta.Int(atRepeatCount),
 		Cancelled:    meta.Int(atCancel) == 1,
@@ -104,7 +111,8 @@ func (s *Store) started(state session.State, lease session.Lease, message sessio
 		return start, err
 	}
 	start.History = session.Turns(history)
-	if state == session.Orphaned {
+	if reply.Word() == "orphaned" {
+		start.State = session.Orphaned
 		if start.Turn, err = conn.DecodeAll[session.Message](reply.List(4)); err != nil {
 			return start, err
 		}

@@ -54,11 +54,13 @@ func (s *Store) index(ctx context.Context, ref session.Ref) error {
 }
 
 // markUsed adds no entry, so it cannot list a session that was deleted during its turn.
-func (s *Store) markUsed(ctx context.Context, pipe redis.Pipeliner, ref session.Ref) {
+func (s *Store) markUsed(ctx context.Context, ref session.Ref) (cmds []redis.Cmder) {
 	for _, index := range s.indexes(ref) {
-		pipe.Do(ctx, "zadd", index, "xx", s.conn.Now().UnixMicro(), ref.ID)
-		pipe.PExpire(ctx, index, s.indexTTL())
+		cmds = append(cmds,
+			redis.NewIntCmd(ctx, "zadd", index, "xx", s.conn.Now().UnixMicro(), ref.ID),
+			redis.NewIntCmd(ctx, "pexpire", index, s.indexTTL().Milliseconds()))
 	}
+	return cmds
 }
 
 func (s *Store) unindex(ctx context.Context, ref session.Ref, usedBefore time.Time) error {

@@ -49,7 +49,9 @@ func (s *Store) changeMemory(ctx context.Context, lease session.Lease, args ...a
 	if changed := reply.Word() == "stored" && len(reply) > 2; changed && lease.Token == "" {
 		lease.User = reply.Text(2)
 		// The entry is stored either way, and a full Redis refuses this.
-		_ = s.conn.Pipeline(ctx, func(ctx context.Context, pipe redis.Pipeliner) { s.markUsed(ctx, pipe, lease.Ref) })
+		_ = s.conn.Pipeline(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
+			_ = pipe.BatchProcess(ctx, s.markUsed(ctx, lease.Ref)...)
+		})
 	}
 	return reply, err
 }

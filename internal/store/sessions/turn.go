@@ -32,7 +32,7 @@ func (s *Store) Finish(ctx context.Context, lease session.Lease, nextSeq int64, 
 	call := s.leaseCall(finishScript, lease, lease.Token, end.Events.LastID(), encodeEvents(end.Events), record, string(end.Spans), end.Withdraw)
 	call.Args, call.Confirm = appendStep(call.Args, nextSeq, end.Step), true
 	if !lease.Temporary {
-		call.Beside = func(ctx context.Context, pipe redis.Pipeliner) { s.markUsed(ctx, pipe, lease.Ref) }
+		call.Beside = s.markUsed(ctx, lease.Ref)
 	}
 	_, err := verdict(s.conn.Run(ctx, call))
 	return err

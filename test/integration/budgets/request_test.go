@@ -71,6 +71,7 @@ func TestATurnThatWouldNeverStopEndsWithinItsHardLimitAndSaysWhy(t *testing.T) {
 		reply := r.Chat("1000")
 		require.Equal(t, kind, onlyViolation(t, reply, api.ModeDegraded).Type)
 		require.Greater(t, reply.Usage.Calls, int64(3))
+		require.True(t, strings.HasPrefix(reply.Answer, "done"), reply.Answer)
 		require.LessOrEqual(t, r.Provider.Bill().Tokens(), int64(2000))
 		require.Equal(t, api.ModeTool, r.Chat("1").Mode)
 		r.RequireLedgerEqualsBill()
@@ -158,22 +159,34 @@ func TestASoftLimitOnRetriesLetsTheModelTryAgain(t *testing.T) {
 	require.Empty(t, r.Chat("3").Violations)
 }
 
+func hang(_ http.ResponseWriter, req *http.Request) {
+	_, _ = io.Copy(io.Discard, req.Body)
+	<-req.Context().Done()
+}
+
+func TestAHangingToolIsStoppedInTimeForAnAnswer(t *testing.T) {
+	t.Parallel()
+	script := calling(fake.ToolCall{Name: "lookup"})
+	r := start(t, setup{Options: rig.Options{Script: script}, budget: "maxWallClockSecondsPerRequest: 5", agent: "tools: [lookup]", more: webhookTool(t, false, hang)})
+	reply := r.Chat("1000")
+	require.Equal(t, "WallClockSecondsPerRequest", onlyViolation(t, reply, api.ModeDegraded).Type)
+	require.True(t, strings.HasPrefix(reply.Answer, "done"), reply.Answer)
+	require.Contains(t, r.Provider.LastRequest().ToolResults()[0], "ran out of time")
+}
+
 func TestAHardWallClockEndsATurnWhateverItIsDoing(t *testing.T) {
 	each(t, map[string]fake.Script{
 		"a hanging model": fake.Always(fake.Reply{Hang: true}),
 		"a hanging tool":  calling(fake.ToolCall{Name: "lookup"}),
 		"many slow steps": fake.Always(fake.Reply{ToolCalls: []fake.ToolCall{sum}, Delay: 200 * time.Millisecond}),
-	}, func(t *testing.T, _ string, script fake.Script) {
-		tool := webhookTool(t, false, func(_ http.ResponseWriter, req *http.Request) {
-			_, _ = io.Copy(io.Discard, req.Body)
-			<-req.Context().Done()
-		})
+	}, func(t *testing.T, name string, script fake.Script) {
+		tool := webhookTool(t, false, hang)
 		r := start(t, setup{Options: rig.Options{Script: script}, budget: "maxWallClockSecondsPerRequest: 1", agent: "tools: [lookup, calculator]", more: tool})
 		for range 2 { // the second turn gets the whole time again
 			began := time.Now()
 			v := onlyViolation(t, r.Chat("1"), api.ModeDegraded)
 			require.Equal(t, []string{"WallClockSecondsPerRequest", "1"}, []string{v.Type, string(v.Limit)})
-			require.GreaterOrEqual(t, number(t, v.Actual), 1.0)
+			require.GreaterOrEqual(t, number(t, v.Actual), map[bool]float64{true: 1, false: 0.75}[name == "a hanging model"]) // tools stop earlier
 			require.GreaterOrEqual(t, time.Since(began).Seconds()+0.002, number(t, v.Actual))
 		}
 		r.RequireLedgerCoversBill()

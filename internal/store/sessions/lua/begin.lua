@@ -3,7 +3,7 @@
 --       input, message, earlier turns wanted, storage limit or -1, "1" if streamed, onBusy, waited
 -- Reply: "absent" | "foreign" | "key_reused" | "busy" | "stale" | "full", bytes
 --      | "finished", record | "running", turn ID, first event
---      | "begun" | "orphaned", now, meta values, history, the turn's messages, working memory, has long-term memory
+--      | "begun" | "orphaned", now, meta values, history, the turn's messages, working memory
 local token, term, create, turn_id, key, fingerprint, agent, input, message, wanted, storage_limit, streamed,
   on_busy, waited = unpack(ARGV, 5)
 local CLAIM_MS, EVENT_JUMP = 300, 1000000
@@ -32,7 +32,7 @@ local function started(word)
     end
   end
   local current = word == 'orphaned' and read_into({}, transcript, tonumber(values[5]), tonumber(values[15])) or {}
-  return {word, now, values, history, current, redis.call('HGETALL', memory), redis.call('EXISTS', facts, episodes)}
+  return {word, now, values, history, current, redis.call('HGETALL', memory)}
 end
 
 if not owner and create ~= '1' then return {'absent'} end
