@@ -126,10 +126,13 @@ func (p *Policy) Owners(payer Payer) []Owner {
 	return owners
 }
 
-// LedgerTypes lists the counters that the ledger keeps for an owner of this scope.
+var turnTypes = []Type{CostPerRequest, TokensPerRequest}
+
+// LedgerTypes lists the counters that the ledger keeps for an owner of this scope. A turn's count
+// the same things as the first of WindowTypes, which the ledger's scripts rely on.
 func (s Scope) LedgerTypes() []Type {
 	if s == Request {
-		return RequestTypes[:2]
+		return turnTypes
 	}
 	return WindowTypes
 }

@@ -1,10 +1,11 @@
 package openai
 
 import (
-	"bytes"
 	"cmp"
+	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/bursar/bursar/internal/fault"
 	"github.com/bursar/bursar/internal/httpapi/edge"
+	"github.com/bursar/bursar/internal/quickjson"
 )
 
 // form is the body of one endpoint.
@@ -58,25 +60,17 @@ func (s *server) decode(c echo.Context, into form) (extra map[string]json.RawMes
 	if err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	if token, _ := decoder.Token(); token != json.Delim('{') {
+	var fields map[string]json.RawMessage
+	if quickjson.Unmarshal(body, &fields) != nil || fields == nil {
 		return nil, malformed(body)
 	}
-	for decoder.More() {
-		token, err := decoder.Token()
-		if err != nil {
-			return nil, malformed(body)
-		}
-		name, _ := token.(string)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		value := fields[name]
 		if target := into.field(name); target != nil {
-			if err := decoder.Decode(target); err != nil {
+			if err := quickjson.Unmarshal(value, target); err != nil {
 				return nil, mistyped(name, body, err)
 			}
 			continue
-		}
-		var value json.RawMessage
-		if decoder.Decode(&value) != nil {
-			return nil, malformed(body)
 		}
 		if pass, err := s.judge(name, value); err != nil {
 			return nil, err
@@ -86,9 +80,6 @@ func (s *server) decode(c echo.Context, into form) (extra map[string]json.RawMes
 			}
 			extra[name] = value
 		}
-	}
-	if _, err := decoder.Token(); err != nil || len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
-		return nil, malformed(body)
 	}
 	return extra, nil
 }
@@ -143,12 +134,12 @@ type textOr[T any] struct {
 func (v *textOr[T]) UnmarshalJSON(data []byte) error {
 	switch {
 	case data[0] != '"':
-		return json.Unmarshal(data, &v.other)
+		return quickjson.Unmarshal(data, &v.other)
 	case bytes.IndexByte(data, '\\') < 0: // the decoder has checked it, and most text needs no second pass
 		v.text = string(data[1 : len(data)-1])
 		return nil
 	default:
-		return json.Unmarshal(data, &v.text)
+		return quickjson.Unmarshal(data, &v.text)
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bursar/bursar/internal/quickjson"
 )
 
 // reserved are the fields that a hold was computed from. No extra field may replace them.
@@ -45,7 +47,7 @@ func overlay(data []byte, extra map[string]json.RawMessage) ([]byte, error) {
 // Decode reads JSON into v and leaves out any field of an unexpected type, so that one vendor's
 // oddity does not lose a reply that was paid for.
 func Decode[T any](data []byte, v *T) error {
-	err := json.Unmarshal(data, v)
+	err := quickjson.Unmarshal(data, v)
 	if _, odd := errors.AsType[*json.UnmarshalTypeError](err); odd {
 		return nil
 	}

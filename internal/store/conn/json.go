@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+
+	"github.com/bursar/bursar/internal/quickjson"
 )
 
 // Encode writes a value as it is stored: JSON that reads well in redis-cli.
@@ -23,7 +25,7 @@ func Decode[T any](stored string) (T, error) {
 	if stored == "" {
 		return value, nil
 	}
-	if err := json.Unmarshal([]byte(stored), &value); err != nil {
+	if err := quickjson.Unmarshal([]byte(stored), &value); err != nil {
 		return value, fmt.Errorf("a stored %T is damaged: %w", value, err)
 	}
 	return value, nil

@@ -20,8 +20,8 @@ import (
 var lua embed.FS
 
 var (
-	holdScript   = conn.NewScript(lua, "hold")
-	settleScript = conn.NewScript(lua, "settle")
+	holdScript   = conn.NewScript(lua, "counters", "hold")
+	settleScript = conn.NewScript(lua, "counters", "settle")
 	statusScript = conn.NewScript(lua, "status")
 	adjustScript = conn.NewScript(lua, "adjust")
 )
@@ -119,23 +119,31 @@ func (l *Ledger) newHold(ask budget.Ask, stored []storedOverride, now time.Time)
 }
 
 func (l *Ledger) runHold(ctx context.Context, hold budget.Hold, ask budget.Ask, overrides []storedOverride) (conn.Reply, error) {
-	t, now := l.conn.Keys.Tenant(hold.Tenant), l.conn.Now()
-	keys := append(make([]string, 0, 7+len(hold.Counters)), t.Hold(hold.ID), t.OpenHolds(), t.Held(), t.Claims())
-	args := append(make([]any, 0, 13+3*len(hold.Counters)),
+	t := l.conn.Keys.Tenant(hold.Tenant)
+	keys := append(make([]string, 0, 7+len(hold.Counters)), t.OpenHolds(), t.Held(), t.Claims(), t.Hold(hold.ID))
+	args := append(typeArgs(hold, hold.Charge, l.conn.Now()),
 		hold.ID, conn.Encode(hold), hold.Window.Start.UnixMilli(), hold.Window.End.UnixMilli(),
 		ask.Lifetime.Milliseconds(), seconds(holdRetention), ask.Waiter, ask.Waited.Milliseconds(), ask.LastTry, len(overrides))
 	for _, o := range overrides {
 		keys, args = append(keys, o.key), append(args, o.value)
 	}
-	for _, c := range hold.Counters {
-		var limit any = ""
-		if c.Capped() {
-			limit = c.Limit
-		}
+	for i, c := range hold.Counters {
 		keys = append(keys, t.Counter(c.Owner, c.Type, hold.Window))
-		args = append(args, c.Need(hold.Charge), limit, counterTTL(hold, c.Type, now))
+		if need := c.Need(hold.Charge); c.Capped() && need > 0 {
+			args = append(args, i+1, need, c.Limit)
+		}
 	}
 	return l.conn.Run(ctx, conn.Call{Script: holdScript, Keys: keys, Args: args, Confirm: true})
+}
+
+// typeArgs returns the arguments of counters.lua, with room for a script's own.
+func typeArgs(hold budget.Hold, charge budget.Charge, now time.Time) []any {
+	args := append(make([]any, 0, 40), len(budget.WindowTypes), counterTTL(hold, budget.TokensPerRequest, now))
+	for _, t := range budget.WindowTypes {
+		held, charged := hold.Charge.Of(t), charge.Of(t)
+		args = append(args, held, charged, charged-held, counterTTL(hold, t, now))
+	}
+	return args
 }
 
 func denial(hold budget.Hold, reply conn.Reply) budget.Answer {

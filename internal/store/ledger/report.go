@@ -33,7 +33,7 @@ func measuresOf(c *budget.Charge) [len(measures)]*int64 {
 // appendReportFields adds settle.lua's arguments for the report.
 func appendReportFields(args []any, hold budget.Hold, charge budget.Charge) []any {
 	if hold.Tenant == "" {
-		return args
+		return append(args, "", "")
 	}
 	var key, user string
 	for _, owner := range hold.Owners {
@@ -45,13 +45,10 @@ func appendReportFields(args []any, hold budget.Hold, charge budget.Charge) []an
 		default:
 		}
 	}
-	row := keyspace.Escape(hold.Model) + ":" + keyspace.Escape(hold.Agent) + ":" + key
+	args = append(args, keyspace.Escape(hold.Model)+":"+keyspace.Escape(hold.Agent)+":"+key, user)
 	held, charged := measuresOf(&hold.Charge), measuresOf(&charge)
 	for i, measure := range measures {
-		args = append(args, 1, row+":"+measure, *held[i], *charged[i])
-		if user != "" {
-			args = append(args, 2, user+":"+measure, *held[i], *charged[i])
-		}
+		args = append(args, measure, *held[i], *charged[i])
 	}
 	return args
 }

@@ -41,14 +41,10 @@ func (l *Ledger) Settle(ctx context.Context, hold budget.Hold, charge budget.Cha
 
 func (l *Ledger) runSettle(ctx context.Context, hold budget.Hold, charge budget.Charge, kind string, tombstoneTTL time.Duration) (conn.Reply, error) {
 	t, w, now := l.conn.Keys.Tenant(hold.Tenant), hold.Window, l.conn.Now()
-	keys := append([]string{t.Hold(hold.ID), t.OpenHolds(), t.Held(), t.Estimated(w), t.Usage(w.Day), t.UserUsage(w.Day)},
+	keys := append([]string{t.OpenHolds(), t.Held(), t.Estimated(w), t.Usage(w.Day), t.UserUsage(w.Day), t.Hold(hold.ID)},
 		counterKeys(t, hold.Counters, w)...)
-	args := append(make([]any, 0, 37+4*len(hold.Counters)),
+	args := append(typeArgs(hold, charge, now),
 		hold.ID, kind, seconds(tombstoneTTL), counterTTL(hold, budget.CostPerMonth, now), seconds(budget.ReportDays*day))
-	for _, c := range hold.Counters {
-		held, charged := hold.Charge.Of(c.Type), charge.Of(c.Type)
-		args = append(args, held, charged, charged-held, counterTTL(hold, c.Type, now))
-	}
 	return l.conn.Run(ctx, conn.Call{Script: settleScript, Keys: keys, Args: appendReportFields(args, hold, charge)})
 }
 

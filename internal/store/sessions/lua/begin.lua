@@ -9,16 +9,18 @@ local token, term, create, turn_id, key, fingerprint, agent, input, message, wan
 local CLAIM_MS, EVENT_JUMP = 300, 1000000
 
 local owner, lease, lease_until, last_turn, last_key, last_fingerprint, first_event, seq, bytes, last_event, waiter,
-  ended = unpack(redis.call('HMGET', meta, 'owner', 'lease', 'leaseUntil', 'turnId', 'turnKey', 'turnFingerprint',
-  'turnFirstEvent', 'seq', 'bytes', 'lastEvent', 'waiter', 'endedLeases'))
+  ended, incarnation, window, commands, repeats, last_input = unpack(redis.call('HMGET', meta, 'owner', 'lease',
+  'leaseUntil', 'turnId', 'turnKey', 'turnFingerprint', 'turnFirstEvent', 'seq', 'bytes', 'lastEvent', 'waiter',
+  'endedLeases', 'incarnation', 'window', 'commandCount', 'repeatCount', 'lastInput'))
 
-local function started(word)
+-- values are the meta values of the reply, if the caller has them at hand.
+local function started(word, values)
   touch()
-  local values = redis.call('HMGET', meta, 'turnId', 'turnKey', 'turnFingerprint', 'turnFirstEvent', 'turnFirstSeq',
+  values = values or redis.call('HMGET', meta, 'turnId', 'turnKey', 'turnFingerprint', 'turnFirstEvent', 'turnFirstSeq',
     'turnStartedAt', 'requestCounters', 'cancel', 'incarnation', 'window', 'commandCount', 'repeatCount', 'bytes',
     'lastEvent', 'seq')
   local spans = {}
-  for first, more in string.gmatch(values[10] or '', '(%d+)%+(%d+)') do
+  for first, more in string.gmatch(window or '', '(%d+)%+(%d+)') do
     first = tonumber(first)
     spans[#spans + 1] = {first, first + more}
   end
@@ -76,16 +78,16 @@ end
 seq, bytes, last_event = int((seq or 0) + 1), tonumber(bytes or 0), last_event or '0'
 if storage_limit ~= '-1' and bytes + #message > tonumber(storage_limit) then return {'full', bytes} end
 
-local last_input, repeats, commands = unpack(redis.call('HMGET', meta, 'lastInput', 'repeatCount', 'commandCount'))
+local at = int(now)
+bytes, commands = int(bytes + #message), int((commands or 0) + 1)
+repeats, first_event = last_input == input and int(repeats + 1) or '0', streamed == '1' and int(last_event + 1) or '0'
 -- A full Redis refuses only a script's first write, and only if it is one that takes memory.
 redis.call('HSET', transcript, seq, message)
-if not owner then
-  redis.call('HSET', meta, 'owner', user, 'incarnation', token, 'createdAt', int(now))
-end
-redis.call('HSET', meta, 'lease', token, 'leaseUntil', int(now + term), 'lastUsedAt', int(now), 'agent', agent,
-  'lastInput', input, 'repeatCount', last_input == input and int(repeats + 1) or '0',
-  'commandCount', int((commands or 0) + 1), 'seq', seq, 'bytes', int(bytes + #message), 'lastEvent', last_event,
-  'turnId', turn_id, 'turnKey', key, 'turnFingerprint', fingerprint, 'turnFirstSeq', seq, 'turnStartedAt', int(now),
-  'turnFirstEvent', streamed == '1' and int(last_event + 1) or '0', 'requestCounters', '{}')
+if not owner then redis.call('HSET', meta, 'owner', user, 'incarnation', token, 'createdAt', at) end
+redis.call('HSET', meta, 'lease', token, 'leaseUntil', int(now + term), 'lastUsedAt', at, 'agent', agent,
+  'lastInput', input, 'repeatCount', repeats, 'commandCount', commands, 'seq', seq, 'bytes', bytes,
+  'lastEvent', last_event, 'turnId', turn_id, 'turnKey', key, 'turnFingerprint', fingerprint, 'turnFirstSeq', seq,
+  'turnStartedAt', at, 'turnFirstEvent', first_event, 'requestCounters', '{}')
 if waiter then redis.call('HDEL', meta, 'waiter') end
-return started('begun')
+return started('begun', {turn_id, key, fingerprint, first_event, seq, at, '{}', '0', incarnation or token, window or '',
+  commands, repeats, bytes, last_event})
