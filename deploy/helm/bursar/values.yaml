@@ -18,6 +18,12 @@ settings:
   budget:
     enforcementMode: hard_cap
     maxCostPerDayUsd: 10
+  http:
+    # Change this with resources.limits.memory: a pod that runs out of memory has every open hold charged in full.
+    maxTurnsInFlight: 3000
+
+# The chart refuses settings with no hard cost cap, since Helm deletes a value that is left empty. True waives that.
+allowUncappedSpend: false
 
 env: []
 #  - name: OPENAI_API_KEY

@@ -2,6 +2,8 @@
 {{- define "bursar.settings" -}}
 {{- include "bursar.checkRedis" . }}
 {{- include "bursar.checkSecrets" . }}
+{{- include "bursar.checkCap" . }}
+{{- include "bursar.checkTurns" . }}
 {{- $name := include "bursar.fullname" . }}
 {{- $settings := deepCopy .Values.settings }}
 {{- $owned := dict "listen" "service.port" "metricslisten" "metrics.enabled" "draintimeout" "drain.timeoutSeconds" "auth" "auth.existingSecret or auth.enabled" }}
@@ -60,7 +62,9 @@
   {{- end }}
 {{- end }}
 {{- range $name, $tenant := $settings.tenants }}
-  {{- range $i, $key := get ($tenant | default dict) "keys" | default list }}
+  {{- $keys := get ($tenant | default dict) "keys" | default list }}
+  {{- if not (kindIs "slice" $keys) }}{{ $keys = list $keys }}{{ end }}
+  {{- range $i, $key := $keys }}
     {{- if kindIs "map" $key }}{{ $key = $key.key }}{{ end }}
     {{- $_ = set $secrets (printf "tenants.%s.keys[%d]" $name $i) $key }}
   {{- end }}
