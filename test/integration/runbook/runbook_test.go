@@ -64,11 +64,48 @@ func checkKeys(t *testing.T, r *rig.Rig, p page) {
 	}
 }
 
-func checkRecipes(t *testing.T, r *rig.Rig, p page) {
+func needRedisCLI(t *testing.T) {
 	if _, err := exec.LookPath("redis-cli"); err != nil {
 		require.NotEqual(t, "1", os.Getenv("BURSAR_TEST_REQUIRE_REDIS"), "redis-cli is not on PATH")
 		t.Skip("the recipes need redis-cli on PATH")
 	}
+}
+
+func TestARecipeThatCannotReadRedisFailsAndGivesNoAnswer(t *testing.T) {
+	t.Parallel()
+	needRedisCLI(t)
+	redis := redistest.Start(t, redistest.Options{Topology: redistest.Standalone, Password: "made-up"})
+	redis.NeedReal(t)
+	p := readPage(t)
+	run := func(script string, env ...string) (stdout, stderr string, err error) {
+		var complaints strings.Builder
+		shell := exec.CommandContext(t.Context(), "sh", "-c", p.code(t, "Recipes")+script)
+		shell.Env = append(env, "PATH="+os.Getenv("PATH"), "NODE="+redis.Primaries()[0].Options().Addr)
+		shell.Stderr = &complaints
+		out, err := shell.Output()
+		return string(out), complaints.String(), err
+	}
+	refused := func(script string, env ...string) {
+		t.Helper()
+		stdout, stderr, err := run(script, env...)
+		require.Error(t, err, script)
+		require.Empty(t, stdout, script)
+		require.Contains(t, stderr, "NOAUTH", script)
+	}
+	spend := p.code(t, "Today's spend")
+	stdout, stderr, err := run(spend, "REDISCLI_AUTH=made-up")
+	require.NoError(t, err, stderr)
+	require.Equal(t, "spent $0.000000000, held $0.000000000\n", stdout)
+
+	for _, heading := range regexp.MustCompile(`(?m)^### (.+)`).FindAllStringSubmatch(p.after(t, "Recipes"), -1) {
+		refused(p.code(t, heading[1]))
+	}
+	refused(spend, "REDISCLI_AUTH=wrong")
+	refused("unset REDISCLI_AUTH\n"+spend, "REDISCLI_AUTH=made-up") // a failure after the preamble
+}
+
+func checkRecipes(t *testing.T, r *rig.Rig, p page) {
+	needRedisCLI(t)
 	untried := strings.Count(p.after(t, "Recipes"), "\n### ")
 	run := func(recipe, session string) []string {
 		t.Helper()
