@@ -12,7 +12,8 @@ import (
 // limitUse shows the limits of tenants, and the total, as this replica's last settle left them.
 // A plain gauge would go on showing yesterday's use on a replica that has been idle since.
 type limitUse struct {
-	desc *prometheus.Desc
+	desc  *prometheus.Desc
+	label func(tenant string) string
 
 	mu   sync.Mutex
 	last map[limitID]budget.Counter
@@ -20,11 +21,13 @@ type limitUse struct {
 
 type limitID struct {
 	tenant string
+	scope  budget.Scope
 	kind   budget.Type
 }
 
-func newLimitUse() *limitUse {
+func newLimitUse(label func(tenant string) string) *limitUse {
 	return &limitUse{
+		label: label,
 		desc: prometheus.NewDesc("bursar_limit_used_ratio", "The used share of a day or month limit, at this replica's last settle.",
 			[]string{"tenant", "scope", "type"}, nil),
 		last: map[limitID]budget.Counter{},
@@ -35,8 +38,13 @@ func (u *limitUse) note(tenant string, counters []budget.Counter) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, c := range counters {
-		if c.Scope == budget.Tenant || c.Scope == budget.Total {
-			u.last[limitID{tenant, c.Type}] = c
+		if c.Scope != budget.Tenant && c.Scope != budget.Total {
+			continue
+		}
+		if id := (limitID{tenant, c.Scope, c.Type}); c.Limited() && c.Limit > 0 {
+			u.last[id] = c
+		} else {
+			delete(u.last, id)
 		}
 	}
 }
@@ -44,19 +52,25 @@ func (u *limitUse) note(tenant string, counters []budget.Counter) {
 func (u *limitUse) Describe(out chan<- *prometheus.Desc) { out <- u.desc }
 
 func (u *limitUse) Collect(out chan<- prometheus.Metric) {
-	for _, metric := range u.current(time.Now()) {
-		out <- metric
+	for id, ratio := range u.current(time.Now()) {
+		out <- prometheus.MustNewConstMetric(u.desc, prometheus.GaugeValue, ratio, id.tenant, string(id.scope), string(id.kind))
 	}
 }
 
-func (u *limitUse) current(now time.Time) (metrics []prometheus.Metric) {
+// current gives tenants that share a label the highest of their ratios, and forgets windows that have ended.
+func (u *limitUse) current(now time.Time) map[limitID]float64 {
 	u.mu.Lock()
 	defer u.mu.Unlock()
+	ratios := map[limitID]float64{}
 	for id, c := range u.last {
-		if c.Limited() && c.Limit > 0 && now.Before(c.ResetsAt) {
-			ratio := float64(c.Current) / float64(c.Limit)
-			metrics = append(metrics, prometheus.MustNewConstMetric(u.desc, prometheus.GaugeValue, ratio, id.tenant, string(c.Scope), string(c.Type)))
+		if !now.Before(c.ResetsAt) {
+			delete(u.last, id)
+			continue
 		}
+		if id.scope == budget.Tenant {
+			id.tenant = u.label(id.tenant)
+		}
+		ratios[id] = max(ratios[id], float64(c.Current)/float64(c.Limit))
 	}
-	return metrics
+	return ratios
 }

@@ -24,7 +24,7 @@ var verdicts = map[budget.Verdict]string{budget.Granted: "granted", budget.Wait:
 
 func newSpend(r prometheus.Registerer, names Names) *spend {
 	s := &spend{
-		tenants: map[string]bool{}, use: newLimitUse(),
+		tenants:       map[string]bool{},
 		tokens:        counter(r, "bursar_tokens_total", "Tokens charged, estimates included.", "tenant", "model", "direction"),
 		cost:          counter(r, "bursar_cost_usd_total", "Dollars charged, estimates included.", "tenant", "model"),
 		held:          counter(r, "bursar_held_usd_total", "Dollars that were held for the calls now settled.", "model"),
@@ -34,6 +34,7 @@ func newSpend(r prometheus.Registerer, names Names) *spend {
 		overruns:      counter(r, "bursar_overruns_total", "Calls that a provider billed above their hold.", "model"),
 		refusals:      counter(r, "bursar_refusals_total", "Work refused at a hard limit.", "tenant", "scope", "type"),
 	}
+	s.use = newLimitUse(s.tenant)
 	r.MustRegister(s.use)
 	for _, verdict := range verdicts {
 		s.holds.WithLabelValues(verdict)
@@ -45,11 +46,22 @@ func newSpend(r prometheus.Registerer, names Names) *spend {
 	}
 	for _, tenant := range names.Tenants {
 		s.tenants[tenant] = true
-		for _, kind := range budget.WindowTypes {
-			s.refusals.WithLabelValues(tenant, string(budget.Tenant), string(kind))
-		}
+		s.startAtZero(tenant, names.Models)
 	}
+	s.startAtZero(other, names.Models)
 	return s
+}
+
+func (s *spend) startAtZero(tenant string, models []string) {
+	for _, kind := range budget.WindowTypes {
+		s.refusals.WithLabelValues(tenant, string(budget.Tenant), string(kind))
+		s.refusals.WithLabelValues(tenant, string(budget.Total), string(kind))
+	}
+	for _, name := range models {
+		s.cost.WithLabelValues(tenant, name)
+		s.tokens.WithLabelValues(tenant, name, "input")
+		s.tokens.WithLabelValues(tenant, name, "output")
+	}
 }
 
 // tenant bounds the label: an admin can name any tenant in a request.
@@ -63,9 +75,7 @@ func (s *spend) tenant(name string) string {
 // Settled implements meter.Observer.
 func (s *spend) Settled(_ context.Context, settled meter.Settlement) {
 	hold, charge := settled.Hold, settled.Charge
-	if hold.Tenant == "" || s.tenants[hold.Tenant] {
-		s.use.note(hold.Tenant, settled.Counters)
-	}
+	s.use.note(hold.Tenant, settled.Counters)
 	if hold.Tenant == "" || charge.Calls == 0 { // the total's copy of a charge, or no call at all
 		return
 	}

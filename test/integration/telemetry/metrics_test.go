@@ -197,3 +197,29 @@ func TestAWatchedProviderStillCountsTokens(t *testing.T) {
 	require.Equal(t, "hello", r.Chat("hello").Answer)
 	require.Positive(t, r.Provider.TokenCounts())
 }
+
+func TestTenantsOutsideTheSettingsShowTheirHighestUseAsOther(t *testing.T) {
+	t.Parallel()
+	const admin = "made-up-admin-key-0123456789"
+	r := rig.New(t, rig.Options{Key: admin, Settings: metricsOn + "auth: {adminKey: " + admin + "}\nbudget: {maxCallsPerDay: 4}"})
+	for _, tenant := range []string{"busy", "busy", "busy", "quiet", "default"} {
+		r.Post("/api/chat?tenant="+tenant, api.ChatRequest{Message: "hello"}).Chat()
+	}
+	s := scraped(t, r.Replicas[0])
+	require.EqualValues(t, 0.75, s.sum("bursar_limit_used_ratio", `tenant="other"`))
+	require.EqualValues(t, 0.25, s.sum("bursar_limit_used_ratio", `tenant="default"`))
+}
+
+func TestSpendAndRefusalsStartAtZero(t *testing.T) {
+	t.Parallel()
+	s := scraped(t, rig.New(t, rig.Options{Settings: metricsOn}).Replicas[0])
+	for _, tenant := range []string{`tenant="default"`, `tenant="other"`} {
+		require.Subset(t, s, scrape{
+			`bursar_cost_usd_total{model="small",` + tenant + `}`:                    0,
+			`bursar_tokens_total{direction="input",model="small",` + tenant + `}`:    0,
+			`bursar_tokens_total{direction="output",model="small",` + tenant + `}`:   0,
+			`bursar_refusals_total{scope="tenant",` + tenant + `,type="CostPerDay"}`: 0,
+			`bursar_refusals_total{scope="total",` + tenant + `,type="CostPerDay"}`:  0,
+		})
+	}
+}
