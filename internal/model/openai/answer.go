@@ -111,6 +111,9 @@ func (a *answer) add(c *chunk, data []byte) {
 		if a.finish == "error" && a.failure == nil {
 			a.failure = a.provider.peer.Inside(nil)
 		}
+		if a.finish == "insufficient_system_resource" && a.failure == nil { // DeepSeek
+			a.failure = &model.Error{Message: "the provider ran short of capacity and cut its answer: " + a.finish, Retryable: true}
+		}
 	}
 	if used := cmp.Or(c.Usage.billed(), c.Groq.Usage.billed()); used != nil {
 		a.usage, a.usageAt, a.final = used, a.received, a.finish != "" || a.failure != nil

@@ -164,3 +164,20 @@ func FuzzAnyStreamGivesASoundReply(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAnswerCutForWantOfCapacityIsARetryableFailureThatKeepsItsUsage(t *testing.T) {
+	t.Parallel()
+	const reason = `"finish_reason":"insufficient_system_resource"}]`
+	for _, canned := range []modeltest.Canned{
+		modeltest.JSON(`{"choices":[{"message":{"content":"a"},` + reason + `,` + counts + `}`),
+		modeltest.Stream(delta(`"content":"a"`), `{"choices":[{`+reason+`,`+counts+`}`, "[DONE]"),
+		modeltest.Stream(delta(`"content":"a"`), `{"choices":[{`+reason+`}`, `{"choices":[],`+counts+`}`, "[DONE]"),
+	} {
+		reply, err := complete(t, canned)
+		var failure *model.Error
+		require.ErrorAs(t, err, &failure, canned.Body)
+		require.True(t, failure.Retryable)
+		require.False(t, failure.Unbilled)
+		require.Equal(t, counted, reply.Usage, canned.Body)
+	}
+}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,13 +21,36 @@ const (
 )
 
 // IsStream tells whether a response holds events. Servers mislabel streams, and some answer a
-// request for one with a plain reply.
+// request for one with a plain reply, so it may wait for the body's first bytes, which it puts back.
 func IsStream(resp *http.Response, asked bool) bool {
 	kind := strings.ToLower(resp.Header.Get("Content-Type"))
 	if !succeeded(resp) || strings.Contains(kind, "json") || strings.Contains(kind, "html") {
 		return false
 	}
-	return asked || strings.Contains(kind, "event-stream")
+	return strings.Contains(kind, "event-stream") || asked && opensWithField(resp)
+}
+
+func opensWithField(resp *http.Response) bool {
+	const longest = len("event:")
+	body := bufio.NewReader(resp.Body)
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, resp.Body}
+	for n := 1; ; n++ {
+		head, err := body.Peek(n)
+		if err != nil {
+			return !errors.Is(err, io.EOF) // a body that broke off is worth another try
+		}
+		line := strings.TrimLeft(string(head), "\ufeff\r\n")
+		switch line {
+		case ":", "data:", "event:", "id:", "retry:":
+			return true
+		}
+		if len(line) >= longest {
+			return false
+		}
+	}
 }
 
 // Events hands each event to handle until it says that this was the last, and then returns nil.
