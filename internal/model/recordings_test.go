@@ -1,8 +1,10 @@
 package model_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -34,18 +36,21 @@ type recording struct {
 }
 
 func recordings(t *testing.T, pattern string) map[string]recording {
-	paths, err := filepath.Glob("../../../shared/providers/recordings/" + pattern + ".json")
+	named := os.Getenv("BURSAR_TEST_RECORDINGS")
+	dir := cmp.Or(named, "../../../shared/providers/recordings")
+	paths, err := fs.Glob(os.DirFS(dir), pattern+".json")
 	require.NoError(t, err)
 	if len(paths) == 0 {
-		t.Skip("no vendor recordings beside the repository")
+		require.False(t, named != "" && pattern == "*", "BURSAR_TEST_RECORDINGS: no .json file in %s", named)
+		t.Skipf("BURSAR_TEST_RECORDINGS names no folder with %s.json; see docs/testing.md", pattern)
 	}
 	all := map[string]recording{}
 	for _, path := range paths {
-		data, err := os.ReadFile(path)
+		data, err := os.ReadFile(filepath.Join(dir, path))
 		require.NoError(t, err)
 		var r recording
 		require.NoError(t, json.Unmarshal(data, &r))
-		all[strings.TrimSuffix(filepath.Base(path), ".json")] = r
+		all[strings.TrimSuffix(path, ".json")] = r
 	}
 	return all
 }
