@@ -12,7 +12,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/bursar/bursar/internal/agent"
-	"github.com/bursar/bursar/internal/budget"
 	"github.com/bursar/bursar/internal/fault"
 	"github.com/bursar/bursar/internal/model"
 	"github.com/bursar/bursar/internal/session"
@@ -25,6 +24,7 @@ const (
 	requestModel = attribute.Key("gen_ai.request.model")
 	inputTokens  = attribute.Key("gen_ai.usage.input_tokens")
 	outputTokens = attribute.Key("gen_ai.usage.output_tokens")
+	tenant       = attribute.Key("bursar.tenant")
 )
 
 // conventionalNames are the presets that the conventions spell differently.
@@ -50,7 +50,8 @@ func fail(ctx context.Context, span trace.Span, kind string) {
 func (t *Traces) Turn(ctx context.Context, in agent.Input) (context.Context, func(session.Outcome, error)) {
 	ctx, span := t.start(ctx, "invoke_agent", in.Agent.Name, trace.SpanKindInternal,
 		attribute.String("gen_ai.agent.name", in.Agent.Name), attribute.String("gen_ai.conversation.id", in.Payer.Session),
-		attribute.String("bursar.tenant", in.Payer.Tenant))
+		tenant.String(in.Payer.Tenant))
+	ctx = context.WithValue(ctx, unsettledKey{}, (*unsettled)(nil)) // the turn's span has the cost, which must not be summed twice
 	ctx = logs.With(ctx, zap.Stringer("trace", span.SpanContext().TraceID()))
 	return ctx, func(outcome session.Outcome, err error) {
 		defer span.End()
@@ -64,8 +65,8 @@ func (t *Traces) Turn(ctx context.Context, in agent.Input) (context.Context, fun
 		}
 		span.SetAttributes(
 			inputTokens.Int64(outcome.Charge.InputTokens), outputTokens.Int64(outcome.Charge.OutputTokens),
-			attribute.String("bursar.turn.mode", string(outcome.Mode)), attribute.Bool("bursar.cost.estimated", outcome.Charge.Estimated),
-			attribute.Float64("bursar.cost.usd", float64(outcome.Charge.Cost)/float64(budget.Dollar)))
+			attribute.String("bursar.turn.mode", string(outcome.Mode)))
+		span.SetAttributes(cost(outcome.Charge)...)
 		var limits []string
 		for _, v := range outcome.Violations {
 			limits = append(limits, string(v.Scope)+"/"+string(v.Type))
@@ -93,7 +94,7 @@ func (p provider) Complete(ctx context.Context, req model.Request, onText func(s
 		operation = "embeddings"
 	}
 	ctx, span := p.traces.start(ctx, operation, req.Model, trace.SpanKindClient, providerName.String(p.vendor), requestModel.String(req.Model))
-	defer span.End()
+	defer endCall(ctx, span)
 	if req.Embedding == nil {
 		span.SetAttributes(attribute.Int64("gen_ai.request.max_tokens", req.MaxOutputTokens), attribute.Bool("gen_ai.request.stream", onText != nil))
 	}

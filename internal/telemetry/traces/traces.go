@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -73,11 +74,16 @@ func (t *Traces) Close() {
 	t.client.CloseIdleConnections()
 }
 
-// Continue makes a request's spans children of its traceparent header.
+// Continue makes a request's spans children of its traceparent header, and lets those under /v1 wait for their charge.
 func Continue(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Traceparent") != "" {
 			r = r.WithContext(propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header)))
+		}
+		if strings.HasPrefix(r.URL.Path, "/v1/") {
+			waiting := new(unsettled)
+			defer waiting.swap(nil) // Redis may not have taken the settle
+			r = r.WithContext(context.WithValue(r.Context(), unsettledKey{}, waiting))
 		}
 		next.ServeHTTP(w, r)
 	})
