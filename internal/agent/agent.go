@@ -80,7 +80,7 @@ type Sessions interface {
 	Begin(ctx context.Context, o session.Opening) (session.Start, error)
 	Renew(ctx context.Context, lease session.Lease, term time.Duration, events session.Batch) (session.Standing, error)
 	Step(ctx context.Context, lease session.Lease, step session.Step) (session.Standing, error)
-	Finish(ctx context.Context, lease session.Lease, nextSeq int64, end session.Ending) error
+	Finish(ctx context.Context, lease session.Lease, end session.Ending) error
 	Events(ctx context.Context, ref session.Ref, after int64) (session.Feed, error)
 	Watch(ref session.Ref) (signal <-chan struct{}, stop func())
 	Incarnation(ctx context.Context, ref session.Ref) (string, error)

@@ -76,7 +76,7 @@ func (t *turn) close(ctx context.Context, last closing) (session.Outcome, error)
 			end.Spans = end.Spans.With(append(t.window.Current, end.Messages...), t.keptTurns)
 		}
 	}
-	if err := t.keeper.finish(ctx, t.nextSeq(), end); err != nil {
+	if err := t.keeper.finish(ctx, end); err != nil {
 		return session.Outcome{}, err
 	}
 	t.log(ctx, outcome)
@@ -141,7 +141,7 @@ func (t *turn) leave(ctx context.Context, release func(), cause error) {
 		var err error
 		if redisAway(cause) && !t.tookStep() && t.progress.Charge == (budget.Charge{}) {
 			_, err = t.close(ctx, closing{failure: fault.From(cause)})
-		} else {
+		} else if err = t.store(ctx, nil); err == nil { // the retry goes on with what was charged so far
 			err = t.keeper.renew(ctx, 0)
 		}
 		if err != nil {
@@ -162,10 +162,14 @@ func (t *turn) closeOrphan(ctx context.Context) error {
 	var messages []session.Message
 	var trace []session.ToolUse
 	for _, call := range calls {
-		result := toolResult(call, cmp.Or(t.progress.Denied[call.ID], lostResult))
+		result, ok := t.progress.Early[call.ID]
+		if !ok {
+			result = toolResult(call, cmp.Or(t.progress.Denied[call.ID], lostResult))
+		}
 		result.TurnID = t.in.Payer.Turn
 		messages, trace = append(messages, result), append(trace, result.Use(call))
 	}
+	t.progress.Early = nil
 	last := closing{message: session.Message{Message: model.Message{Role: model.Assistant}, Incomplete: true}, failure: errInterrupted}
 	end := session.Ending{Record: t.start.Record, Spans: t.start.Spans}
 	end.Record.Outcome = t.outcome(&last)
@@ -174,7 +178,7 @@ func (t *turn) closeOrphan(ctx context.Context) error {
 		end.Spans = end.Spans.With(append(t.window.Current, end.Messages...), t.keptTurns)
 	}
 	logs.From(ctx).Warn("closing a turn whose replica is gone")
-	err := t.keeper.finish(ctx, t.nextSeq(), end)
+	err := t.keeper.finish(ctx, end)
 	if errors.Is(err, session.ErrDeleted) || errors.Is(err, session.ErrLeaseLost) {
 		return nil // either way it no longer stands in the way
 	}

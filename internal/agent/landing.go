@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/bursar/bursar/internal/budget"
@@ -40,11 +41,14 @@ func (t *turn) land(ctx context.Context, previous meter.Result) {
 	results := t.window.Current[len(t.window.Current)-calls:]
 	next := usage.Input + usage.Output + results.Bytes()/bytesPerToken
 	withoutHistory := t.prefix.Bytes() + int64(len(t.window.Context)) + t.window.Current.Bytes() + t.model.InputAllowance
-	twoCalls := t.model.Priced(next+min(next, withoutHistory)+stepTokens, usage.Output+answerTokens)
-	for _, c := range t.counters {
-		if c.Scope == budget.Request && !c.Admits(twoCalls) {
-			t.windDown(ctx, c.Violation(budget.Refused, c.Need(twoCalls)))
+	var refusal *budget.Violation
+	for _, m := range t.in.models() {
+		twoCalls := m.Priced(next+min(next, withoutHistory)+stepTokens, usage.Output+answerTokens)
+		i := slices.IndexFunc(t.counters, func(c budget.Counter) bool { return c.Scope == budget.Request && !c.Admits(twoCalls) })
+		if i < 0 {
 			return
 		}
+		refusal = new(t.counters[i].Violation(budget.Refused, t.counters[i].Need(twoCalls)))
 	}
+	t.windDown(ctx, *refusal)
 }

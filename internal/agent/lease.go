@@ -15,6 +15,7 @@ const (
 	// followedFlush is how often events are stored while someone reads them from Redis. Otherwise
 	// they go with the lease's renewals, since the turn's own client gets them straight from memory.
 	followedFlush = 50 * time.Millisecond
+	renewRetry    = 500 * time.Millisecond
 	writeRetry    = 100 * time.Millisecond
 )
 
@@ -28,13 +29,14 @@ type keeper struct {
 	stream *Stream // nil when nobody listens
 	stop   context.CancelCauseFunc
 
-	mu        sync.Mutex
-	safeUntil time.Time // before this, no other replica can have taken the lease
-	followed  bool
-	recording bool // the turn has events
-	lastEvent int64
-	jump      bool
-	unstored  session.Batch
+	mu           sync.Mutex
+	safeUntil    time.Time // before this, no other replica can have taken the lease
+	failingSince time.Time
+	followed     bool
+	recording    bool // the turn has events
+	lastEvent    int64
+	jump         bool
+	unstored     session.Batch
 }
 
 // emit shows an event, and queues it for Redis.
@@ -95,7 +97,7 @@ func (k *keeper) keep(ctx context.Context, wake <-chan struct{}) (release func()
 			}
 			next := k.lease.Term / 3
 			if err := k.renew(ctx, k.lease.Term); err != nil {
-				next = writeRetry
+				next = min(next, renewRetry)
 			}
 			renewal.Reset(next)
 		}
@@ -125,11 +127,13 @@ func (k *keeper) learn(sent time.Time, standing session.Standing, err error) err
 	defer k.mu.Unlock()
 	switch {
 	case err == nil:
-		k.safeUntil, k.followed = sent.Add(k.lease.Term), standing.Followed && k.recording
+		k.safeUntil, k.failingSince, k.followed = sent.Add(k.lease.Term), time.Time{}, standing.Followed && k.recording
 		if standing.Cancelled {
 			k.stop(errCancelled)
 		}
-	case !redisAway(err) || sent.After(k.safeUntil):
+	case redisAway(err) && k.failingSince.IsZero():
+		k.failingSince = sent
+	case !redisAway(err) || sent.Sub(k.failingSince) > k.lease.Term: // until then, a call that is paid for may finish
 		k.stop(err)
 	}
 	return err
@@ -160,14 +164,14 @@ func (k *keeper) step(ctx context.Context, step session.Step) error {
 
 // finish stores the ending, and only then shows its event. That event is never queued, or a renewal
 // could store it first, and a reader be told of an end that is then lost.
-func (k *keeper) finish(ctx context.Context, nextSeq int64, end session.Ending) error {
+func (k *keeper) finish(ctx context.Context, end session.Ending) error {
 	k.mu.Lock()
 	last := k.number(end.Record.Outcome.Event())
 	k.mu.Unlock()
 	if k.recording {
 		end.Events = append(k.pending(), last)
 	}
-	err := k.persist(ctx, func() error { return k.store.Finish(ctx, k.lease, nextSeq, end) })
+	err := k.persist(ctx, func() error { return k.store.Finish(ctx, k.lease, end) })
 	if err == nil && k.stream != nil {
 		k.stream.push(last)
 	}

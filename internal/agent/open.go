@@ -50,6 +50,9 @@ func (r *Runner) open(ctx context.Context, in Input, stream *Stream) (session.Ou
 	for arrived := time.Now(); ; o.opening.Waited = time.Since(arrived) {
 		o.asked, o.opening.Message.At = time.Now(), now()
 		start, err := o.Sessions.Begin(ctx, o.opening)
+		if redisAway(err) {
+			o.place.FailAll(err)
+		}
 		if err != nil {
 			return session.Outcome{}, err
 		}

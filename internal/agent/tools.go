@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bursar/bursar/internal/budget"
@@ -22,13 +23,17 @@ const (
 	ownRetries   = 2
 	toolBackoff  = 100 * time.Millisecond
 	lostResult   = "The server stopped while this call was in progress. It may or may not have taken effect, and it was not run again."
+	cutOffResult = "Not run: the output limit cut this call off. Make it shorter."
 	smallestRoom = 1024
 )
 
 // admitTools counts a step's calls against the limits before the step is stored, so that a resumed
 // turn knows which of them may run.
-func (t *turn) admitTools(ctx context.Context, calls []model.ToolCall) {
-	t.progress.Denied = nil
+func (t *turn) admitTools(ctx context.Context, calls []model.ToolCall, cutOff bool) {
+	t.progress.Denied, t.progress.Early = map[string]string{}, nil
+	if cutOff { // what is left of its arguments may parse, and mean something else
+		t.progress.Denied[calls[len(calls)-1].ID] = cutOffResult
+	}
 	for _, call := range calls {
 		counter := t.policy.RequestCounter(budget.ToolCallsPerRequest, t.in.Payer)
 		counter.Current = t.progress.ToolCalls
@@ -40,9 +45,6 @@ func (t *turn) admitTools(ctx context.Context, calls []model.ToolCall) {
 			t.progress.ToolCalls++
 			t.progress.LastTool = call.Name
 			continue
-		}
-		if t.progress.Denied == nil {
-			t.progress.Denied = map[string]string{}
 		}
 		t.progress.Denied[call.ID] = "Not run. " + refusal.Detail() + " Answer with what you have."
 		t.windDown(ctx, *refusal)
@@ -74,44 +76,75 @@ func (t *turn) takeRetry(ctx context.Context, name string) *budget.Violation {
 	return refusal
 }
 
-// runTools runs the calls that have no result, all at once, and stores the results in the order of
-// the calls as they become ready.
+// finished is the result of the call at an index of its step.
+type finished struct {
+	index  int
+	result session.Message
+}
+
+// runTools runs the calls that have no result, all at once, and stores the results in the order of the calls.
 func (t *turn) runTools(ctx context.Context, resumed bool) error {
 	uses, calls := t.window.Current.Trace()
 	if len(calls) == 0 {
 		return nil
 	}
 	toolCtx, cancel := context.WithDeadlineCause(ctx, t.toolDeadline(), errOutOfTime)
-	results := make([]chan session.Message, len(calls))
+	var running sync.WaitGroup
+	defer running.Wait() // nothing may touch the turn once this returns
+	defer cancel()
+	arrivals, ready := make(chan finished, len(calls)), map[int]session.Message{}
 	for i, call := range calls {
-		results[i] = make(chan session.Message, 1)
-		key := fmt.Sprintf("%s-%d", t.in.Payer.Turn, len(uses)+i+1)
-		go func() {
-			defer close(results[i])
-			results[i] <- t.result(toolCtx, call, key, resumed)
-		}()
-	}
-	defer func() { // nothing may touch the turn once this returns
-		cancel()
-		for _, result := range results {
-			<-result
+		if result, ok := t.progress.Early[call.ID]; ok {
+			arrivals <- finished{i, result}
+			continue
 		}
-	}()
+		key := fmt.Sprintf("%s-%d", t.in.Payer.Turn, len(uses)+i+1)
+		running.Go(func() { arrivals <- finished{i, t.result(toolCtx, call, key, resumed)} })
+	}
 	failing := map[string]bool{}
-	for i, call := range calls {
-		result := <-results[i]
-		if cause := context.Cause(ctx); result.IsError && cause != nil && !closesHere(cause) {
+	for next := 0; next < len(calls); {
+		arrived := <-arrivals
+		if cause := context.Cause(ctx); arrived.result.IsError && cause != nil && !closesHere(cause) {
 			return cause // whoever resumes the turn decides about this call
 		}
-		result.TurnID = t.in.Payer.Turn
-		failing[call.Name] = failing[call.Name] || result.IsError
-		t.markFailing(failing)
-		use := result.Use(call)
-		if err := t.store(ctx, []session.ToolUse{use}, result); err != nil {
-			return err
+		if ready[arrived.index] = arrived.result; arrived.index > next {
+			if err := t.keepEarly(ctx, calls[arrived.index], arrived.result); err != nil {
+				return err
+			}
 		}
-		t.keeper.emit(session.Event{Type: api.EventToolResult, Use: &use})
+		for result, ok := ready[next]; ok; result, ok = ready[next] {
+			call := calls[next]
+			failing[call.Name] = failing[call.Name] || result.IsError
+			t.markFailing(failing)
+			if err := t.storeResult(ctx, call, result); err != nil {
+				return err
+			}
+			next++
+		}
 	}
+	return nil
+}
+
+// keepEarly saves a result that waits for an earlier call's, if a resumed turn could not get it again.
+func (t *turn) keepEarly(ctx context.Context, call model.ToolCall, result session.Message) error {
+	if chosen := t.tools[call.Name]; chosen == nil || chosen.Spec().RepeatSafe || result.Attempts == 0 {
+		return nil
+	}
+	if t.progress.Early == nil {
+		t.progress.Early = map[string]session.Message{}
+	}
+	t.progress.Early[call.ID] = result
+	return t.store(ctx, nil)
+}
+
+func (t *turn) storeResult(ctx context.Context, call model.ToolCall, result session.Message) error {
+	delete(t.progress.Early, call.ID)
+	result.TurnID = t.in.Payer.Turn
+	use := result.Use(call)
+	if err := t.store(ctx, []session.ToolUse{use}, result); err != nil {
+		return err
+	}
+	t.keeper.emit(session.Event{Type: api.EventToolResult, Use: &use})
 	return nil
 }
 

@@ -19,6 +19,8 @@ import (
 	"github.com/bursar/bursar/pkg/api"
 )
 
+const filteredAnswer = "(The provider's content filter withheld the answer.)"
+
 var errOutOfTime = errors.New("the turn ran out of time")
 
 // turn is the state of one turn while this replica holds its lease.
@@ -115,10 +117,14 @@ func (t *turn) loop(ctx context.Context) (closing, error) {
 			if len(message.ToolCalls) > 0 { // they will have no results, so they cannot stay
 				message.ToolCalls, message.Native = nil, nil
 			}
-			message.Incomplete = result.Reply.Finish == model.FinishLength
+			message.Incomplete = result.Reply.Finish == model.FinishLength || result.Reply.Finish == model.FinishFiltered
+			if result.Reply.Finish == model.FinishFiltered && message.Content == "" {
+				message.Content = filteredAnswer
+				t.show(filteredAnswer)
+			}
 			return closing{message: message}, nil
 		}
-		t.admitTools(ctx, message.ToolCalls)
+		t.admitTools(ctx, message.ToolCalls, result.Reply.Finish == model.FinishLength)
 		if err := t.store(ctx, nil, message); err != nil {
 			return closing{}, err
 		}
@@ -131,11 +137,12 @@ func (t *turn) loop(ctx context.Context) (closing, error) {
 
 // ask gets the model's next message, with as much of the window as fits.
 func (t *turn) ask(ctx context.Context) (session.Message, meter.Result, error) {
+	var failures []meter.Failure
 	for {
 		t.fitContext()
 		smaller, canShrink := t.window.Shrunk()
 		call := t.call()
-		call.CanShrink = canShrink
+		call.CanShrink, call.Failures = canShrink, failures
 		result, err := t.Meter.Complete(ctx, call)
 		t.account(result)
 		if !errors.Is(err, meter.ErrTooLong) {
@@ -146,7 +153,7 @@ func (t *turn) ask(ctx context.Context) (session.Message, meter.Result, error) {
 			t.windDown(ctx, refusal.Violation)
 		}
 		t.restart()
-		t.window = smaller
+		t.window, failures = smaller, result.Failures
 	}
 }
 
@@ -215,7 +222,7 @@ func (t *turn) step(trace []session.ToolUse, messages []session.Message) session
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return session.Step{Messages: messages, Trace: trace, Progress: t.progress.Clone(), ContextBlock: t.window.Context}
+	return session.Step{FirstSeq: t.nextSeq(), Messages: messages, Trace: trace, Progress: t.progress.Clone(), ContextBlock: t.window.Context}
 }
 
 func (t *turn) nextSeq() int64 { return t.window.Current[0].Seq + int64(len(t.window.Current)) }

@@ -99,7 +99,7 @@ func (a *Announcer) Settled(ctx context.Context, s meter.Settlement) {
 
 // Refused counts a refusal as 100%, because a hard cap is seldom reached exactly.
 func (a *Announcer) Refused(_ context.Context, r *meter.Refusal) {
-	if !r.Counter.Type.Windowed() || r.ForWantOfPrice() {
+	if !r.Counter.Type.Windowed() || r.ForWantOfPrice() || r.Oversized {
 		return
 	}
 	x := crossing{tenant: r.Payer.Tenant, counter: r.Counter, window: r.Window, to: a.count(func(percent int) bool { return percent <= 100 })}

@@ -12,7 +12,7 @@ import (
 
 const (
 	// lastWrites is how long stopped turns, then replies, then settles get to be written.
-	lastWrites     = 5 * time.Second
+	lastWrites     = 3500 * time.Millisecond
 	maxHeaderBytes = 64 << 10
 )
 

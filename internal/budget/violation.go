@@ -27,6 +27,8 @@ type Violation struct {
 	Mode     Mode      `json:"mode"`
 	Effect   Effect    `json:"effect"`
 	ResetsAt time.Time `json:"resetsAt,omitzero"`
+	// Oversized says that the limit is not used up: a smaller request would fit.
+	Oversized bool `json:"oversized,omitempty"`
 }
 
 // Violation describes the counter as it stands.
@@ -64,6 +66,8 @@ func (v Violation) sentence(amounts string) string {
 	verb := "has been reached"
 	if v.Effect == Passed {
 		verb = "has been passed"
+	} else if v.Oversized {
+		verb = "has too little left for a request of this size"
 	}
 	text := fmt.Sprintf("%s %s (%s) %s%s.", whose, traits[v.Type].noun, v.Type, verb, amounts)
 	switch v.Effect {

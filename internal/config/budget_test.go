@@ -81,7 +81,7 @@ func TestLimitLinesTellAWarningFromACap(t *testing.T) {
 		"CallsPerDay 5 calls for each user on plan paid: soft_warn, only a warning: it stops nothing",
 		"CostPerDay $10 for tenant shop: hard_cap, never passed",
 		"CostPerDay $0.5 for each user of tenant shop: hard_cap, never passed",
-		"Budgets are off for tenant lab (enabled: false): none of these limits is enforced there",
+		"Budgets are off for tenant lab (enabled: false): none of these limits is enforced there, but for the total",
 		"All tenants together can spend at most $10 a day and $310 a month",
 	}, load(t, `
 budget: {maxCostPerDayUsd: 10}

@@ -92,7 +92,7 @@ func (c *Config) LimitLines() []string {
 	}
 	for _, name := range names(c.Budget.Tenants) {
 		if c.Budget.Tenants[name].Disabled && !c.Budget.Default.Disabled {
-			lines = append(lines, "Budgets are off for tenant "+name+" (enabled: false): none of these limits is enforced there")
+			lines = append(lines, "Budgets are off for tenant "+name+" (enabled: false): none of these limits is enforced there, but for the total")
 		}
 	}
 	return append(lines, c.ceilingLine())
@@ -134,8 +134,10 @@ func (c *Config) ceilingLine() string {
 	for _, name := range tenants {
 		p := book.For(name)
 		own := ceilingOf(p, p.Limits)
-		if p.Disabled {
+		if p.Disabled && (book.Default.Disabled || total.month == unlimited) {
 			return "All tenants together can spend without limit: budgets are off for tenant " + name
+		} else if p.Disabled {
+			own = ceiling{unlimited, unlimited}
 		}
 		if sum = sum.plus(own); own.month == unlimited && uncapped == "" {
 			uncapped = name

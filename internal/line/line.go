@@ -24,6 +24,7 @@ type Place[K comparable] struct {
 	lines   *Lines[K]
 	element *list.Element
 	wake    chan struct{}
+	failed  chan error
 }
 
 // Join takes the last place in key's line. The caller must Leave.
@@ -36,7 +37,7 @@ func (l *Lines[K]) Join(key K) *Place[K] {
 	if l.lines[key] == nil {
 		l.lines[key] = list.New()
 	}
-	p := &Place[K]{Key: key, Ahead: l.lines[key].Len(), lines: l, wake: make(chan struct{}, 1)}
+	p := &Place[K]{Key: key, Ahead: l.lines[key].Len(), lines: l, wake: make(chan struct{}, 1), failed: make(chan error, 1)}
 	p.element = l.lines[key].PushBack(p)
 	return p
 }
@@ -72,8 +73,31 @@ func (p *Place[K]) Wait(ctx context.Context, poll time.Duration, early <-chan st
 	case <-early:
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	case err := <-p.failed:
+		return err
 	}
-	return nil
+	select {
+	case err := <-p.failed: // it outranks the wake-up that the leaver sent just after
+		return err
+	default:
+		return nil
+	}
+}
+
+// FailAll ends the wait of all in p's line with err, so that each need not meet it in turn. A nil
+// Place is in no line.
+func (p *Place[K]) FailAll(err error) {
+	if p == nil {
+		return
+	}
+	p.lines.mu.Lock()
+	defer p.lines.mu.Unlock()
+	for e := p.lines.lines[p.Key].Front(); e != nil; e = e.Next() {
+		select {
+		case e.Value.(*Place[K]).failed <- err:
+		default:
+		}
+	}
 }
 
 func (p *Place[K]) first() bool {

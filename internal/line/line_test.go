@@ -3,6 +3,7 @@ package line
 import (
 	"context"
 	"errors"
+	"io"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -75,4 +76,14 @@ func TestAWaitEndsWithItsContextsCause(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(cause)
 	require.ErrorIs(t, lines.Join("a").Wait(ctx, time.Hour, nil), cause)
+}
+
+func TestAFailureEndsTheWaitOfAllInTheLine(t *testing.T) {
+	t.Parallel()
+	var lines Lines[string]
+	first, second, third := lines.Join("k"), lines.Join("k"), lines.Join("k")
+	first.FailAll(io.EOF)
+	first.Leave()
+	require.ErrorIs(t, second.Wait(t.Context(), time.Hour, nil), io.EOF)
+	require.ErrorIs(t, third.Wait(t.Context(), time.Hour, nil), io.EOF)
 }

@@ -18,6 +18,7 @@ const (
 	settleGrace = 2 * time.Second
 	// usefulOutput is the least output limit that is better than dropping old turns.
 	usefulOutput = 256
+	shortPrompt  = 1024
 )
 
 var errBudgetBusy = fault.New(api.CodeBudgetBusy, "the rest of the budget is held by calls in progress; try again shortly")
@@ -54,6 +55,8 @@ func (r *run) hold(ctx context.Context, m *Model, b *bound) (grant, error) {
 		ask.LastTry = r.Optional || ask.Waited >= policy.HoldWait
 		holds, denial, err := r.holdEverywhere(ctx, ask)
 		switch {
+		case fault.Is(err, api.CodeUnavailable):
+			place.FailAll(err)
 		case err != nil || holds != nil:
 			g.holds = holds
 			return g, err
@@ -73,9 +76,10 @@ func (r *run) hold(ctx context.Context, m *Model, b *bound) (grant, error) {
 				place = r.waiters.Join(id)
 			}
 			waitCtx, cancel := context.WithDeadline(ctx, began.Add(policy.HoldWait))
-			_ = place.Wait(waitCtx, holdPoll, nil) // when its time is up, it gets one last try
+			if err = place.Wait(waitCtx, holdPoll, nil); waitCtx.Err() != nil {
+				err = context.Cause(ctx) // when only its own time is up, it gets one last try
+			}
 			cancel()
-			err = context.Cause(ctx)
 		}
 		if err != nil {
 			return grant{}, err
@@ -121,11 +125,13 @@ func (r *run) hopeless(g grant, m *Model, b bound, denied budget.Hold, least int
 	if !spent {
 		return nil
 	}
-	return r.refusalAt(binding, m.worstCase(b.tokens, least), denied.Window)
+	return r.refusalAt(binding, m, m.worstCase(b.tokens, least), denied.Window)
 }
 
-func (r *run) refusalAt(binding budget.Counter, smallest budget.Charge, w budget.Window) *Refusal {
-	return &Refusal{Violation: binding.Violation(budget.Refused, binding.Need(smallest)), Payer: r.Payer, Counter: binding, Window: w}
+func (r *run) refusalAt(binding budget.Counter, m *Model, smallest budget.Charge, w budget.Window) *Refusal {
+	v := binding.Violation(budget.Refused, binding.Need(smallest))
+	v.Oversized = binding.Type.Windowed() && v.Needed > binding.Limit/10 && binding.Admits(m.worstCase(m.InputAllowance+shortPrompt, usefulOutput))
+	return &Refusal{Violation: v, Payer: r.Payer, Counter: binding, Window: w}
 }
 
 // lower sets the highest output limit that fits, or refuses if that is too low to be of use.
@@ -140,7 +146,7 @@ func (r *run) lower(g *grant, m *Model, b bound, denied budget.Hold, least int64
 	}
 	if least = min(least, g.outputLimit); fits == 0 || fits < least {
 		binding, _ := budget.Refusing(denied.Counters, worstCase(least))
-		return r.refusalAt(binding, worstCase(least), denied.Window)
+		return r.refusalAt(binding, m, worstCase(least), denied.Window)
 	}
 	binding, _ := budget.Refusing(denied.Counters, worstCase(fits+1))
 	g.outputLimit, g.lowered = fits, new(binding.Violation(budget.Shortened, 0))

@@ -6,9 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"slices"
 	"strings"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -66,6 +65,8 @@ type Call struct {
 
 	// CanShrink promises to come back with a smaller request after ErrTooLong.
 	CanShrink bool
+	// Failures are those of the larger request. Their models are not tried, and charged, again.
+	Failures []Failure
 	// Optional work takes its whole hold at once or is skipped, and is nobody's refusal.
 	Optional bool
 }
@@ -80,6 +81,13 @@ type Result struct {
 	Shortened *budget.Violation
 	// Counters are the limited ones, as the last settle left them.
 	Counters []budget.Counter
+	Failures []Failure
+}
+
+// Failure is why a model was given up on.
+type Failure struct {
+	Model string
+	Err   *model.Error
 }
 
 // Refusal is a call that a hard limit leaves no room for.
@@ -98,10 +106,13 @@ var ErrTooLong = errors.New("the request is too long")
 
 // Complete gets a reply from the first model that is affordable and works.
 func (m *Meter) Complete(ctx context.Context, call Call) (Result, error) {
-	run := &run{Meter: m, Call: call}
-	var failures []string
-	var lastFailure error
-	for _, candidate := range call.Models {
+	run := &run{Meter: m, Call: call, Result: Result{Failures: call.Failures}}
+	var tooLong *Refusal
+	for i, candidate := range call.Models {
+		if slices.ContainsFunc(run.Result.Failures, func(f Failure) bool { return f.Model == candidate.Name }) {
+			continue
+		}
+		run.Request, run.hasFallback = candidate.readable(call.Request), i < len(call.Models)-1
 		err := run.retrying(ctx, candidate)
 		r, refused := errors.AsType[*Refusal](err)
 		failure, failed := errors.AsType[*model.Error](err)
@@ -113,26 +124,39 @@ func (m *Meter) Complete(ctx context.Context, call Call) (Result, error) {
 				run.Violations, _ = run.Violations.With(fellBack)
 			}
 			return run.Result, nil
-		case refused && r.Scope == budget.Request && call.CanShrink:
-			return run.Result, errors.Join(ErrTooLong, r)
 		case refused:
-			run.refusal = cmp.Or(run.refusal, r)
+			if run.refusal = cmp.Or(run.refusal, r); r.Scope == budget.Request {
+				tooLong = cmp.Or(tooLong, r)
+			}
 		case failed && failure.ContextTooLong && call.CanShrink:
 			return run.Result, ErrTooLong
 		case failed:
-			failures, lastFailure = append(failures, fmt.Sprintf("%s: %v", candidate.Name, failure)), failure
+			run.Result.Failures = append(run.Result.Failures, Failure{candidate.Name, failure})
 		default:
 			return run.Result, err
 		}
 		if !run.canRestart() {
-			break
+			return run.Result, allFailed(run.Result.Failures)
 		}
 	}
-	if run.refusal != nil && run.canRestart() {
+	switch {
+	case tooLong != nil && call.CanShrink: // only now, since a fallback might have taken the whole request
+		return run.Result, errors.Join(ErrTooLong, tooLong)
+	case run.refusal != nil:
 		m.refuse(ctx, call, run.refusal)
 		return run.Result, run.refusal
+	default:
+		return run.Result, allFailed(run.Result.Failures)
 	}
-	return run.Result, &fault.Error{Code: api.CodeProviderFailed, Message: "every model failed (" + strings.Join(failures, "; ") + ")", Cause: lastFailure}
+}
+
+func allFailed(failures []Failure) error {
+	err, reasons := &fault.Error{Code: api.CodeProviderFailed}, make([]string, len(failures))
+	for i, f := range failures {
+		reasons[i], err.Cause = fmt.Sprintf("%s: %v", f.Model, f.Err), f.Err
+	}
+	err.Message = "every model failed (" + strings.Join(reasons, "; ") + ")"
+	return err
 }
 
 func (m *Meter) refuse(ctx context.Context, call Call, refusal *Refusal) {
@@ -161,109 +185,3 @@ func limitFields(v budget.Violation) []zap.Field {
 		zap.String("limit", unit.Decimal(v.Limit)), zap.String("actual", unit.Decimal(v.Actual)),
 	}
 }
-
-// run is one Complete.
-type run struct {
-	*Meter
-	Call
-	Result
-	textSent bool
-	refusal  *Refusal // the first
-}
-
-func (r *run) canRestart() bool { return !r.textSent || r.OnRestart != nil }
-
-const (
-	firstBackoff = 250 * time.Millisecond
-	// longestBackoff is the most that a retry is worth waiting for; past it, a fallback is better.
-	longestBackoff = 20 * time.Second
-)
-
-func (r *run) retrying(ctx context.Context, m *Model) error {
-	bound := m.bound(r.Request)
-	for retry := 0; ; retry++ {
-		err := r.attempt(ctx, m, &bound)
-		failure, failed := errors.AsType[*model.Error](err)
-		if !failed {
-			return err
-		}
-		logs.From(ctx).Warn("model call failed", zap.String("model", m.Name), zap.Int("attempt", retry+1), zap.Error(failure))
-		backoff := min(firstBackoff<<min(retry, 8), longestBackoff)
-		wait := max(backoff/2+rand.N(backoff/2), failure.RetryAfter)
-		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < wait {
-			return err
-		}
-		if !failure.Retryable || retry >= m.Retries || wait > longestBackoff || !r.canRestart() {
-			return err
-		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-func (r *run) attempt(ctx context.Context, m *Model, bound *bound) error {
-	grant, err := r.hold(ctx, m, bound)
-	if err != nil {
-		return err
-	}
-	// Waiting for room may have outlasted the caller's right to go on.
-	if err = context.Cause(ctx); err == nil && r.MayCall != nil {
-		err = r.MayCall(ctx)
-	}
-	if err != nil {
-		r.release(ctx, grant.holds)
-		return err
-	}
-	reply, err := r.call(ctx, m, grant)
-	charge := m.charge(ctx, r.Call, grant, bound, reply, err)
-	r.Reply, r.Model, r.Charge = reply, m, r.Charge.Plus(charge)
-	// The provider bills whether or not our caller is still listening.
-	r.settle(context.WithoutCancel(ctx), grant, charge, m.overrun(grant, charge))
-	if err == nil && reply.Finish == model.FinishLength && grant.lowered != nil {
-		r.Shortened = grant.lowered
-	}
-	return err
-}
-
-func (r *run) call(ctx context.Context, m *Model, grant grant) (model.Reply, error) {
-	var onText func(string)
-	if r.OnText != nil {
-		if r.textSent {
-			r.textSent = false
-			r.OnRestart()
-		}
-		onText = func(text string) {
-			r.textSent = true
-			r.OnText(text)
-		}
-	}
-	attemptCtx, cancel := context.WithTimeout(ctx, m.Timeout)
-	defer cancel()
-	reply, err := m.Provider.Complete(attemptCtx, m.request(r.Request, grant.outputLimit), onText)
-	if err == nil {
-		return reply, nil
-	}
-	failure, known := errors.AsType[*model.Error](err)
-	switch {
-	case ctx.Err() != nil:
-		return reply, &stopped{cause: context.Cause(ctx), unbilled: known && failure.Unbilled}
-	case attemptCtx.Err() != nil:
-		return reply, &model.Error{Message: fmt.Sprintf("no answer within %s", m.Timeout), Unbilled: known && failure.Unbilled}
-	case !known:
-		return reply, &model.Error{Message: err.Error(), Retryable: true}
-	default:
-		return reply, failure
-	}
-}
-
-// stopped is a call that its own caller ended.
-type stopped struct {
-	cause    error
-	unbilled bool
-}
-
-func (s *stopped) Error() string { return s.cause.Error() }
-func (s *stopped) Unwrap() error { return s.cause }

@@ -3,6 +3,7 @@ package meter
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/bursar/bursar/internal/budget"
@@ -55,6 +56,21 @@ type bound struct {
 	bytes     int64
 	images    int64 // the tokens of its images
 	tightened bool
+}
+
+// readable takes out the pictures that another agent's turn left in the history, if there is no bound
+// on what this model would bill for them.
+func (m *Model) readable(req model.Request) model.Request {
+	if m.ImageTokens > 0 || req.Images() == 0 {
+		return req
+	}
+	req.Messages = slices.Clone(req.Messages)
+	for i, message := range req.Messages {
+		if len(message.Images) > 0 {
+			req.Messages[i].Images, req.Messages[i].Content = nil, message.Content+"\n(image not shown)"
+		}
+	}
+	return req
 }
 
 func (m *Model) bound(req model.Request) bound {

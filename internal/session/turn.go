@@ -74,13 +74,14 @@ type Start struct {
 
 // Progress is the counters of a turn, stored with each step so that a resumed turn goes on with them.
 type Progress struct {
-	Charge     budget.Charge     `json:"charge"`
-	ToolCalls  int64             `json:"toolCalls"`
-	LastTool   string            `json:"lastTool,omitempty"`
-	Retries    map[string]int64  `json:"retries,omitempty"` // by tool
-	Failing    map[string]bool   `json:"failing,omitempty"` // tools whose last attempt failed
-	Denied     map[string]string `json:"denied,omitempty"`  // why a call of the last step may not run, by its ID
-	Violations budget.Violations `json:"violations,omitempty"`
+	Charge     budget.Charge      `json:"charge"`
+	ToolCalls  int64              `json:"toolCalls"`
+	LastTool   string             `json:"lastTool,omitempty"`
+	Retries    map[string]int64   `json:"retries,omitempty"` // by tool
+	Failing    map[string]bool    `json:"failing,omitempty"` // tools whose last attempt failed
+	Denied     map[string]string  `json:"denied,omitempty"`  // why a call of the last step may not run, by its ID
+	Early      map[string]Message `json:"early,omitempty"`   // results that wait for those of earlier calls, by call ID
+	Violations budget.Violations  `json:"violations,omitempty"`
 	// WindDown is the hard limit that leaves the turn one last call, with tools off.
 	WindDown *budget.Violation `json:"windDown,omitempty"`
 }
@@ -91,8 +92,9 @@ func (p Progress) Clone() Progress {
 	return p
 }
 
-// Step is one write of a running turn.
+// Step is one write of a running turn. With no messages, it stores only the progress.
 type Step struct {
+	FirstSeq     int64
 	Messages     []Message // numbered
 	Trace        []ToolUse
 	Progress     Progress

@@ -19,18 +19,18 @@ func (s *Store) Renew(ctx context.Context, lease session.Lease, term time.Durati
 // Step stores a step and extends the lease. It is safe to repeat.
 func (s *Store) Step(ctx context.Context, lease session.Lease, step session.Step) (session.Standing, error) {
 	call := s.leaseCall(stepScript, lease, lease.Token, lease.Term.Milliseconds())
-	call.Args, call.Confirm = appendStep(call.Args, step.Messages[0].Seq, step), true
+	call.Args, call.Confirm = appendStep(call.Args, step), true
 	return standing(s.conn.Run(ctx, call))
 }
 
-// Finish ends a turn whose next message would have the number nextSeq. It is safe to repeat.
-func (s *Store) Finish(ctx context.Context, lease session.Lease, nextSeq int64, end session.Ending) error {
+// Finish ends a turn. It is safe to repeat.
+func (s *Store) Finish(ctx context.Context, lease session.Lease, end session.Ending) error {
 	record := ""
 	if end.Record.Fingerprint != "" {
 		record = conn.Encode(end.Record)
 	}
 	call := s.leaseCall(finishScript, lease, lease.Token, end.Events.LastID(), encodeEvents(end.Events), record, string(end.Spans), end.Withdraw)
-	call.Args, call.Confirm = appendStep(call.Args, nextSeq, end.Step), true
+	call.Args, call.Confirm = appendStep(call.Args, end.Step), true
 	if !lease.Temporary {
 		call.Beside = s.markUsed(ctx, lease.Ref)
 	}
@@ -72,8 +72,8 @@ func (s *Store) Events(ctx context.Context, ref session.Ref, after int64) (sessi
 	return feed, err
 }
 
-func appendStep(args []any, firstSeq int64, step session.Step) []any {
-	args = append(args, conn.Encode(step.Progress), step.ContextBlock, firstSeq, len(step.Messages))
+func appendStep(args []any, step session.Step) []any {
+	args = append(args, conn.Encode(step.Progress), step.ContextBlock, step.FirstSeq, len(step.Messages))
 	for _, m := range step.Messages {
 		args = append(args, conn.Encode(m))
 	}

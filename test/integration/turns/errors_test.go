@@ -15,7 +15,7 @@ import (
 // stored is all that a failed request must leave as it was.
 func stored(r *rig.Rig) []any {
 	info := rig.Get[api.Session](r.Client, r.SessionPath())
-	return []any{r.Transcript(), info.CommandCount, info.StorageBytes, info.Running, r.SettledLedger()}
+	return []any{r.Transcript(), info.CommandCount, info.LastInput, info.RepeatCount, info.StorageBytes, info.Running, r.SettledLedger()}
 }
 
 func TestBadRequestsGetAClearErrorAndHarmNothing(t *testing.T) {

@@ -97,7 +97,7 @@ func TestReasoningThatIsReportedApartIsCharged(t *testing.T) {
 func TestAProviderThatNeverAnswersIsCutAndChargedItsWholeHold(t *testing.T) {
 	t.Parallel()
 	gate := fake.NewGate()
-	r := rig.New(t, rig.Options{Settings: `providers: {acme: {timeout: 2s}}`, Script: fake.Always(fake.Reply{Gate: gate})})
+	r := rig.New(t, rig.Options{Settings: `providers: {acme: {timeout: 2s, retries: 0}}`, Script: fake.Always(fake.Reply{Gate: gate})})
 	require.Contains(t, r.Send(api.ChatRequest{Message: "hello"}).Failure(http.StatusBadGateway).Message, "no answer within 2s")
 	gate.AwaitHangup(t)
 

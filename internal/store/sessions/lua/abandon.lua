@@ -7,7 +7,6 @@ if not seq then return {'absent'} end
 if lease ~= token then
   if not (ended and string.find(ended, token, 1, true)) then redis.call('HSET', meta, 'endedLeases', with_token(ended)) end
 elseif last_turn == ARGV[6] then
-  release()
   withdraw()
   redis.call('HSET', meta, 'turnEndedAt', int(now), 'endedLeases', with_token(ended))
   -- A retry that joined this turn must not take the next one's events for its own.

@@ -78,7 +78,7 @@ end
 seq, bytes, last_event = int((seq or 0) + 1), tonumber(bytes or 0), last_event or '0'
 if storage_limit ~= '-1' and bytes + #message > tonumber(storage_limit) then return {'full', bytes} end
 
-local at = int(now)
+local at, before = int(now), (repeats or '0') .. ' ' .. (last_input or '')
 bytes, commands = int(bytes + #message), int((commands or 0) + 1)
 repeats, first_event = last_input == input and int(repeats + 1) or '0', streamed == '1' and int(last_event + 1) or '0'
 -- A full Redis refuses only a script's first write, and only if it is one that takes memory.
@@ -87,7 +87,7 @@ if not owner then redis.call('HSET', meta, 'owner', user, 'incarnation', token, 
 redis.call('HSET', meta, 'lease', token, 'leaseUntil', int(now + term), 'lastUsedAt', at, 'agent', agent,
   'lastInput', input, 'repeatCount', repeats, 'commandCount', commands, 'seq', seq, 'bytes', bytes,
   'lastEvent', last_event, 'turnId', turn_id, 'turnKey', key, 'turnFingerprint', fingerprint, 'turnFirstSeq', seq,
-  'turnStartedAt', at, 'turnFirstEvent', first_event, 'requestCounters', '{}')
+  'turnStartedAt', at, 'turnFirstEvent', first_event, 'requestCounters', '{}', 'inputBefore', before)
 if waiter then redis.call('HDEL', meta, 'waiter') end
 return started('begun', {turn_id, key, fingerprint, first_event, seq, at, '{}', '0', incarnation or token, window or '',
   commands, repeats, bytes, last_event})

@@ -18,7 +18,7 @@ elseif alive(lease, lease_until) then
 else
   -- Records and events repeat the transcript's text. A turn whose replica is gone goes with its messages.
   redis.call('UNLINK', transcript, turns, events)
-  redis.call('HDEL', meta, 'window', 'lastInput', 'lease', 'leaseUntil', 'cancel', 'followed', 'turnFirstEvent')
+  redis.call('HDEL', meta, 'window', 'lastInput', 'inputBefore', 'lease', 'leaseUntil', 'cancel', 'followed', 'turnFirstEvent')
   redis.call('HSET', meta, 'clearedTo', seq or '0', 'bytes', int(trace_bytes + memory_bytes))
 end
 return {'cleared'}

@@ -12,12 +12,11 @@ if lease ~= token then
 end
 if tonumber(ARGV[13]) ~= seq + 1 then return {'gap'} end
 
-release() -- first, so that a full Redis still stores what was paid for
+-- First, so that a full Redis still stores what was paid for.
+if withdrawn == '1' then withdraw() else release() end
 store_step(11)
 store_events(last_id, batch)
-if withdrawn == '1' then
-  withdraw()
-elseif record ~= '' then
+if withdrawn ~= '1' and record ~= '' then
   -- The records are a ring: each takes the place of the oldest.
   local slot = 'slot:' .. int(redis.call('HINCRBY', turns, 'count', '1') % RECORDS)
   local oldest = redis.call('HGET', turns, slot)

@@ -16,11 +16,14 @@ end
 
 -- This frees memory, so a full Redis lets it be a script's first write, and then allows the rest.
 local function release()
-  redis.call('HDEL', meta, 'lease', 'leaseUntil', 'cancel', 'followed')
+  redis.call('HDEL', meta, 'lease', 'leaseUntil', 'cancel', 'followed', 'inputBefore')
 end
 
--- Takes back the user's message of a turn that took no step.
+-- Like release, but also takes back the user's message of a turn that took no step.
 local function withdraw()
+  local repeats, input = string.match(redis.call('HGET', meta, 'inputBefore') or '0 ', '^(%d+) (.*)')
+  release()
+  redis.call('HSET', meta, 'lastInput', input, 'repeatCount', repeats)
   redis.call('HINCRBY', meta, 'bytes', int(0 - redis.call('HSTRLEN', transcript, seq)))
   redis.call('HDEL', transcript, seq)
   redis.call('HINCRBY', meta, 'seq', '-1')
@@ -51,6 +54,6 @@ local function store_step(at)
   end
   if traced > 0 then redis.call('HINCRBY', meta, 'traceBytes', int(traced)) end
   redis.call('HINCRBY', meta, 'bytes', int(bytes + traced))
-  redis.call('HSET', meta, 'seq', int(first + count - 1), 'requestCounters', ARGV[at], 'contextBlock', ARGV[at + 1],
-    'lastUsedAt', int(now))
+  redis.call('HINCRBY', meta, 'seq', ARGV[at + 3])
+  redis.call('HSET', meta, 'requestCounters', ARGV[at], 'contextBlock', ARGV[at + 1], 'lastUsedAt', int(now))
 end
