@@ -23,7 +23,8 @@ func BenchmarkTenTimes(b *testing.B) {
 		small, large shape
 	}{
 		{"sessions", shape{2000, historyTurns, users, 0}, shape{20000, historyTurns, users, 0}},
-		{"turns", shape{100, 100, 100, 0}, shape{100, 1000, 100, 0}},
+		// Measuring adds 25 turns, so the larger side starts more than ten times ahead.
+		{"turns", shape{500, 20, 100, 0}, shape{500, 400, 100, 0}},
 		{"users", shape{sessions, historyTurns, 200, 0}, shape{sessions, historyTurns, 2000, 0}},
 		{"holds", shape{sessions, historyTurns, users, 500}, shape{sessions, historyTurns, users, 5000}},
 	} {
@@ -47,7 +48,7 @@ func (s shape) prepare(b *testing.B) (cpuPerTurn func() float64) {
 		l.openHolds(s.holds)
 	}
 	return func() float64 {
-		c := l.measure(replica, w, connections, times(3000))
+		c := l.measure(replica, w, connections, times(2500))
 		return c.cpu + c.redisCPU
 	}
 }
@@ -77,7 +78,7 @@ func BenchmarkMessageSize(b *testing.B) {
 	medians(b, func(record func(string, float64)) {
 		before, after := small(), large()
 		record("x-time", before.rate/after.rate)
-		record("x-memory", after.allocBytes/before.allocBytes)
+		record("x-allocated", after.allocBytes/before.allocBytes)
 		record("1MB-ms", 1000/after.rate)
 		record("1MB-allocated-MiB", after.allocBytes/(1<<20))
 	})

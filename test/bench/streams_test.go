@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -38,8 +39,8 @@ func BenchmarkOpenStreams(b *testing.B) {
 	l.providerURL, l.env = provider.URL, []string{"SSL_CERT_FILE=" + authority}
 	replica := l.replica()
 
-	lapsed := make(chan int, 1)
-	go func() { lapsed <- l.countLapsedLeases(streams, finish) }()
+	lapsed := make(chan map[int]bool, 1)
+	go func() { lapsed <- l.watchLeases(streams, finish) }()
 	var opened atomic.Int64
 	opening := make(chan struct{}, connections)
 	finished := rig.Together(b, streams, func(i int) bool {
@@ -64,17 +65,20 @@ func BenchmarkOpenStreams(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(replica.mebibytes("VmHWM"), "peak-MiB")
 	b.ReportMetric(unfinished, "failed-streams")
-	b.ReportMetric(float64(<-lapsed), "lapsed-leases")
+	leases := <-lapsed
+	require.Len(b, leases, streams, "some leases were never seen")
+	maps.DeleteFunc(leases, func(_ int, lapsed bool) bool { return !lapsed })
+	b.ReportMetric(float64(len(leases)), "lapsed-leases")
 }
 
-// countLapsedLeases looks at every lease once a second. One that lapsed would go unnoticed by its
+// watchLeases looks at every lease once a second, and says which lapsed. One that lapsed would go unnoticed by its
 // own turn, since no other replica is there to take it.
-func (l *lab) countLapsedLeases(sessions int, until <-chan struct{}) int {
+func (l *lab) watchLeases(sessions int, until <-chan struct{}) map[int]bool {
 	lapsed, ctx := map[int]bool{}, l.b.Context()
 	for {
 		select {
 		case <-until:
-			return len(lapsed)
+			return lapsed
 		case <-time.After(time.Second):
 		}
 		asked, pipe := time.Now().UnixMilli(), l.redis.Client().Pipeline()
@@ -84,8 +88,8 @@ func (l *lab) countLapsedLeases(sessions int, until <-chan struct{}) int {
 		}
 		_, _ = pipe.Exec(ctx) // a session that has not begun has no lease
 		for i, lease := range leases {
-			if end, err := lease.Int64(); err == nil && end < asked {
-				lapsed[i] = true
+			if end, err := lease.Int64(); err == nil {
+				lapsed[i] = lapsed[i] || end < asked
 			}
 		}
 	}
