@@ -65,11 +65,14 @@ func (a *App) metricNames() metrics.Names {
 	return metrics.Names{Tenants: tenants, Agents: slices.Collect(maps.Keys(a.config.Agents)), Models: slices.Collect(maps.Keys(a.config.Models))}
 }
 
-func (o *observation) meterObservers() []meter.Observer {
-	if o.metrics == nil {
-		return nil
+func (o *observation) meterObservers() (observers []meter.Observer) {
+	if o.metrics != nil {
+		observers = append(observers, o.metrics)
 	}
-	return []meter.Observer{o.metrics}
+	if o.traces != nil {
+		observers = append(observers, o.traces)
+	}
+	return observers
 }
 
 func (o *observation) sessionEvicted() {

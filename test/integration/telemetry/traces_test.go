@@ -2,6 +2,7 @@ package telemetry_test
 
 import (
 	"encoding/hex"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -135,4 +136,32 @@ func TestACollectorThatRefusesCostsOnlyALogLine(t *testing.T) {
 	r := rig.New(t, rig.Options{Settings: `tracing: {endpoint: "` + server.URL + `"}`})
 	require.Equal(t, api.ModeDirect, r.Chat("hello").Mode)
 	r.Logs.Await("spans were not exported", "404")
+}
+
+func TestOnlyACallOutsideATurnHasItsOwnTenantAndCost(t *testing.T) {
+	t.Parallel()
+	c := newCollector(t)
+	r := rig.New(t, rig.Options{Settings: `
+		tracing: {endpoint: "` + c.url + `"}
+		budget: {total: {maxCallsPerDay: 9}}
+	`})
+	ask := func(model string) {
+		r.Post("/v1/chat/completions", json.RawMessage(`{"model":"`+model+`","messages":[{"role":"user","content":"hello"}]}`)).Expect(http.StatusOK)
+	}
+	ask("small")
+	billed := float64(r.Provider.Bill().NanoUSD) / 1e9
+	ask("agent/default")
+	c.flush(t, r)
+
+	calls := c.spans["chat small"]
+	require.Len(t, calls, 2)
+	require.Equal(t, "default", attributes(calls[0])["bursar.tenant"])
+	var cost float64
+	for _, a := range calls[0].Attributes {
+		if a.Key == "bursar.cost.usd" {
+			cost = a.Value.GetDoubleValue()
+		}
+	}
+	require.InEpsilon(t, billed, cost, 1e-9)
+	require.NotContains(t, attributes(calls[1]), "bursar.cost.usd")
 }
