@@ -11,7 +11,7 @@ type Echoes = openai.Echoes
 
 func (s *server) openAIRoutes(e *echo.Echo, anyKey echo.MiddlewareFunc) {
 	openai.Mount(e, anyKey, openai.Options{
-		Runner: s.Runner, Models: s.Models, Echoes: s.Echoes,
+		Runner: s.Runner, Models: s.Models, Echoes: s.Echoes, Sessions: s.Sessions,
 		AllowFields: s.Config.HTTP.AllowFields, KeepAlive: s.Config.HTTP.KeepAlive,
 	})
 }

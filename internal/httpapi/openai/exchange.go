@@ -3,6 +3,7 @@ package openai
 import (
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/bursar/bursar/internal/httpapi/edge"
 	"github.com/bursar/bursar/internal/meter"
 	"github.com/bursar/bursar/internal/model"
+	"github.com/bursar/bursar/internal/session"
 	"github.com/bursar/bursar/pkg/api"
 )
 
@@ -68,6 +70,9 @@ func (s *server) begin(c echo.Context, f *common, req model.Request) (x *exchang
 	if err := x.choose(); err != nil {
 		return nil, err
 	}
+	if err := x.checkSessionBudget(); err != nil {
+		return nil, err
+	}
 	if req.Images() > 0 {
 		for _, m := range x.models {
 			if m.ImageTokens == 0 {
@@ -97,6 +102,25 @@ func (x *exchange) choose() (err error) {
 		x.models = []*meter.Model{x.Models[x.name]}
 	}
 	return nil
+}
+
+// checkSessionBudget keeps a user's key from reading and spending the budget of someone else's
+// session. An agent's turn needs no such look, because it cannot begin there.
+func (x *exchange) checkSessionBudget() error {
+	user := x.caller.Key.User
+	if user == "" || x.agent != nil || x.session == "" || x.session == session.DefaultID(user) ||
+		len(x.Runner.Book.For(x.caller.Tenant).PerSession) == 0 {
+		return nil
+	}
+	info, err := x.Sessions.Info(x.c.Request().Context(), session.Ref{Tenant: x.caller.Tenant, ID: x.session, AnyUser: true})
+	switch {
+	case errors.Is(err, session.ErrNotFound):
+		return nil
+	case err == nil && info.User != user:
+		return session.ErrNotFound
+	default:
+		return err
+	}
 }
 
 // serve gets the answer and writes it.

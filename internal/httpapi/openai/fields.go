@@ -1,8 +1,8 @@
 package openai
 
 import (
-	"cmp"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"

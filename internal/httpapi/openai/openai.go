@@ -3,6 +3,7 @@
 package openai
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"net/url"
@@ -15,16 +16,23 @@ import (
 	"github.com/bursar/bursar/internal/agent"
 	"github.com/bursar/bursar/internal/httpapi/edge"
 	"github.com/bursar/bursar/internal/meter"
+	"github.com/bursar/bursar/internal/session"
 )
 
 // agentPrefix makes a model's name the name of an agent.
 const agentPrefix = "agent/"
 
+// Sessions says whose a session is.
+type Sessions interface {
+	Info(ctx context.Context, ref session.Ref) (session.Info, error)
+}
+
 // Options is what the endpoints work with.
 type Options struct {
-	Runner *agent.Runner
-	Models map[string]*meter.Model
-	Echoes Echoes
+	Runner   *agent.Runner
+	Models   map[string]*meter.Model
+	Echoes   Echoes
+	Sessions Sessions
 	// AllowFields are the request fields that go to the provider unread.
 	AllowFields []string
 	KeepAlive   time.Duration

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/bursar/bursar/internal/model"
@@ -22,6 +23,12 @@ type part struct {
 	Detail   string              `json:"detail"`
 }
 
+func (p part) isText() bool {
+	return p.Type == "text" || p.Type == "input_text" || p.Type == "output_text" || p.Type == "refusal"
+}
+
+func (p part) isImage() bool { return p.Type == "image_url" || p.Type == "input_image" }
+
 var roles = map[string]model.Role{
 	"system": model.System, "developer": model.System, "user": model.User, "assistant": model.Assistant, "tool": model.Tool,
 }
@@ -32,14 +39,19 @@ func messageOf(role, field string, c content) (model.Message, error) {
 	if m.Role == "" {
 		return m, invalid("role", "must be system, developer, user, assistant or tool, not %.40q", role)
 	}
+	// A message holds its text and then its images, so where that moves one, the text says where each was.
+	firstImage := slices.IndexFunc(c.other, part.isImage)
+	reordered := firstImage >= 0 && slices.ContainsFunc(c.other[firstImage:], func(p part) bool { return !isBlank(p.Text) })
 	var texts []string
 	for i, p := range c.other {
 		var err error
-		switch p.Type {
-		case "text", "input_text", "output_text", "refusal":
+		switch {
+		case p.isText():
 			texts = append(texts, cmp.Or(p.Text, p.Refusal))
-		case "image_url", "input_image":
-			err = addImage(&m, p)
+		case p.isImage():
+			if err = addImage(&m, p); reordered {
+				texts = append(texts, fmt.Sprintf("[image %d]", len(m.Images)))
+			}
 		default:
 			err = invalid("type", "is %.40q, and Bursar can price only text and images", p.Type)
 		}
@@ -49,6 +61,9 @@ func messageOf(role, field string, c content) (model.Message, error) {
 	}
 	if texts != nil {
 		m.Content = strings.Join(texts, "\n")
+	}
+	if m.Role == model.User && isBlank(m.Content) && len(m.Images) == 0 {
+		return m, invalid(field, "is missing or empty; a user's message needs text or an image")
 	}
 	return m, nil
 }

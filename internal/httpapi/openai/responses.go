@@ -106,7 +106,7 @@ func (f *responsesForm) history() (history, error) {
 		h.messages = append(h.messages, model.Message{Role: model.System, Content: *f.instructions})
 	}
 	before := len(h.messages)
-	if f.input.text != "" {
+	if !isBlank(f.input.text) {
 		h.messages = append(h.messages, model.Message{Role: model.User, Content: f.input.text})
 	}
 	for i := range f.input.other {

@@ -167,6 +167,7 @@ func TestACallCostsTwoRoundTripsToRedis(t *testing.T) {
 	r := rig.New(t, rig.Options{Redis: redis, Key: "made-up", Settings: `
 		tenants: {shop: {keys: [made-up]}}
 		budget: {enforcementMode: hard_cap, maxCostPerDayUsd: 1, perUser: {maxCostPerDayUsd: 1}}`})
+	r.Logs.Await(`"msg":"ready"`)                   // the start-up checks are over
 	r.Post(chatPath, body("small", "")).Expect(200) // loads the scripts
 	for _, request := range [][2]string{
 		{chatPath, body("small", `"user":"ann"`)},
@@ -198,4 +199,19 @@ func TestEmbeddingsAreHeldAndChargedForInputAlone(t *testing.T) {
 	params.Input.OfArrayOfStrings = []string{strings.Repeat("long ", 100)}
 	_, err = newSDK(r).embeddings.New(t.Context(), params)
 	require.Equal(t, "insufficient_quota", requireStatus(t, err, http.StatusPaymentRequired).Code)
+}
+
+func TestImagesThatTextFollowsKeepTheirPlaceInIt(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{Settings: `models: {small: {imageTokens: 2000}}`})
+	const before, after = `{"type":"text","text":"before:"},`, `{"type":"text","text":"after:"},`
+	for parts, want := range map[string]string{
+		before + image + "," + after + image: "before:\n[image 1]\nafter:\n[image 2]",
+		before + after + image + "," + image: "before:\nafter:",
+	} {
+		r.Post(chatPath, withPart("small", parts)).Expect(200)
+		got := r.Provider.LastRequest().Last()
+		require.Equal(t, want, got.Content)
+		require.Equal(t, 2, got.Images)
+	}
 }
