@@ -18,6 +18,7 @@ import (
 	"github.com/bursar/bursar/internal/meter"
 	"github.com/bursar/bursar/internal/store/access"
 	"github.com/bursar/bursar/internal/store/conn"
+	"github.com/bursar/bursar/internal/store/echoes"
 	"github.com/bursar/bursar/internal/store/ledger"
 	"github.com/bursar/bursar/internal/store/memories"
 	"github.com/bursar/bursar/internal/store/sessions"
@@ -71,6 +72,7 @@ func New(ctx context.Context, cfg *config.Config, o Options) (_ *App, err error)
 	books := ledger.New(a.redis)
 	conversations := sessions.New(a.redis, cfg.Sessions, a.sessionEvicted)
 	longTerm := memories.New(a.redis)
+	kept := echoes.New(a.redis)
 	gate := access.New(a.redis)
 	keyring := auth.NewKeyring(cfg.Auth.Keys, gate)
 	auditLog := audit.New(gate, a.redis.Now, o.Log)
@@ -96,9 +98,9 @@ func New(ctx context.Context, cfg *config.Config, o Options) (_ *App, err error)
 		Ledger:    books,
 		Overrides: books,
 		Audit:     auditLog,
-		Eraser:    &erasure.Eraser{Keys: keyring, Sessions: conversations, Memories: longTerm, Ledger: books, Audit: auditLog, Book: &cfg.Budget},
+		Eraser:    &erasure.Eraser{Keys: keyring, Sessions: conversations, Memories: longTerm, Ledger: books, Echoes: kept, Audit: auditLog, Book: &cfg.Budget},
 		Reports:   books,
-		Echoes:    a.echoes(),
+		Echoes:    kept,
 		Ready:     a.ready.check,
 	})
 	a.handler = a.front(a.router)

@@ -44,6 +44,10 @@ type (
 		DeleteOverride(ctx context.Context, tenant string, owner budget.Owner) error
 		ForgetUser(ctx context.Context, account budget.Account, user string) error
 	}
+	// Echoes holds parts of the answers that the user got under /v1.
+	Echoes interface {
+		ForgetUser(ctx context.Context, tenant, user string) error
+	}
 	// Audit is the audit log.
 	Audit interface {
 		ForgetUser(ctx context.Context, tenant, user string) error
@@ -56,6 +60,7 @@ type Eraser struct {
 	Sessions Sessions
 	Memories Memories
 	Ledger   Ledger
+	Echoes   Echoes
 	Audit    Audit
 	Book     *budget.Book
 }
@@ -133,6 +138,9 @@ func (e *Eraser) forget(ctx context.Context, payer budget.Payer, keys []string) 
 		return err
 	}
 	if err := e.Ledger.ForgetUser(ctx, e.Book.Accounts(payer)[0], user); err != nil {
+		return err
+	}
+	if err := e.Echoes.ForgetUser(ctx, tenant, user); err != nil {
 		return err
 	}
 	return e.Audit.ForgetUser(ctx, tenant, user)

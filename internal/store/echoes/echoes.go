@@ -4,16 +4,32 @@ package echoes
 
 import (
 	"context"
+	"embed"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/bursar/bursar/internal/model"
 	"github.com/bursar/bursar/internal/store/conn"
+	"github.com/bursar/bursar/internal/store/keyspace"
 )
 
-// life is how long an echo outlasts the last request that named it.
-const life = time.Hour
+const (
+	// life is how long an echo outlasts the last request that named it.
+	life = time.Hour
+	// indexLife keeps an entry for longer than its echo.
+	indexLife = life + time.Minute
+	// maxPerUser bounds a user's index. The least recently used echo makes room.
+	maxPerUser = 10_000
+)
+
+//go:embed lua
+var lua embed.FS
+
+var (
+	keepScript   = conn.NewScript(lua, "drop", "keep")
+	forgetScript = conn.NewScript(lua, "drop", "forget")
+)
 
 // Store is safe for concurrent use.
 type Store struct {
@@ -25,9 +41,14 @@ func New(c *conn.Conn) *Store { return &Store{conn: c} }
 
 // Keep stores an echo for one user, or for "" the tenant's requests that name none.
 func (s *Store) Keep(ctx context.Context, tenant, user, id string, echo model.Message) error {
-	return s.conn.Do(ctx, func(ctx context.Context, r redis.Cmdable) error {
-		return r.Set(ctx, s.conn.Keys.Tenant(tenant).Echo(user, id), conn.Encode(echo), life).Err()
-	})
+	if user == "" { // there is nobody to erase, so no index
+		return s.conn.Do(ctx, func(ctx context.Context, r redis.Cmdable) error {
+			return r.Set(ctx, s.conn.Keys.Tenant(tenant).Echo(user, id), conn.Encode(echo), life).Err()
+		})
+	}
+	_, err := s.conn.Run(ctx, s.call(keepScript, tenant, user,
+		keyspace.Escape(id), conn.Encode(echo), life.Milliseconds(), s.conn.Now().UnixMilli(), indexLife.Milliseconds(), maxPerUser))
+	return err
 }
 
 // Recall returns those of the echoes that are still kept, in one round trip, and keeps them longer.
@@ -36,6 +57,12 @@ func (s *Store) Recall(ctx context.Context, tenant, user string, ids []string) (
 	err := s.conn.Pipeline(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
 		for i, id := range ids {
 			replies[i] = pipe.GetEx(ctx, keys.Echo(user, id), life)
+			if user != "" {
+				pipe.ZAddXX(ctx, keys.Echoes(user), redis.Z{Score: float64(s.conn.Now().UnixMilli()), Member: keyspace.Escape(id)})
+			}
+		}
+		if user != "" {
+			pipe.PExpire(ctx, keys.Echoes(user), indexLife)
 		}
 	})
 	if err != nil {
@@ -50,4 +77,19 @@ func (s *Store) Recall(ctx context.Context, tenant, user string, ids []string) (
 		}
 	}
 	return echoes, nil
+}
+
+// ForgetUser deletes a user's echoes. It works while Redis is full.
+func (s *Store) ForgetUser(ctx context.Context, tenant, user string) error {
+	for {
+		if reply, err := s.conn.Run(ctx, s.call(forgetScript, tenant, user)); err != nil || reply.Int(1) == 0 {
+			return err
+		}
+	}
+}
+
+// call prepares a script that starts with drop.lua.
+func (s *Store) call(script *conn.Script, tenant, user string, args ...any) conn.Call {
+	keys := s.conn.Keys.Tenant(tenant)
+	return conn.Call{Script: script, Keys: []string{keys.Echoes(user)}, Args: append([]any{keys.Echo(user, "")}, args...)}
 }

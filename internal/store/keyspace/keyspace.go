@@ -96,6 +96,11 @@ func (t Tenant) Sessions() string { return string(t) + "sessions" }
 // UserSessions is the same for one user.
 func (t Tenant) UserSessions(user string) string { return string(t) + "sessions:user:" + Escape(user) }
 
+// TemporarySessions is a user's temporary sessions, scored by when they began.
+func (t Tenant) TemporarySessions(user string) string {
+	return string(t) + "sessions:temporary:" + Escape(user)
+}
+
 // Counter is an owner's total in a window, open holds included.
 func (t Tenant) Counter(owner budget.Owner, kind budget.Type, w budget.Window) string {
 	return string(t) + "budget:" + counterName(owner, kind, w)

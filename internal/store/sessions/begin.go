@@ -26,6 +26,11 @@ func (s *Store) Begin(ctx context.Context, o session.Opening) (session.Start, er
 		}
 		return reply, err
 	}
+	if o.Temporary && o.User != "" {
+		if err := s.indexTemporary(ctx, o.Ref); err != nil {
+			return session.Start{}, err
+		}
+	}
 	reply, err := begin(o.Temporary)
 	if reply.Word() == "absent" {
 		if o.StorageLimit != budget.Unlimited && int64(len(message)) > o.StorageLimit {

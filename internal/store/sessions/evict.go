@@ -15,17 +15,21 @@ const (
 	evictionBatch = 64
 	// maxEvictionScan bounds the work of one new session; the next one goes on.
 	maxEvictionScan = 1024
+	// A user's share is this part of maxSessions, and at least minShare.
+	shares   = 10
+	minShare = 2
 )
 
 var excessScript = conn.NewScript(lua, "excess")
 
 // evict makes room for newcomer by removing the least recently used sessions that are not running.
+// A user who is over their share gives up their own, because sessions cost nothing to make.
 func (s *Store) evict(ctx context.Context, newcomer session.Ref) error {
-	index := s.conn.Keys.Tenant(newcomer.Tenant).Sessions()
+	share := max(s.settings.MaxSessions/shares, minShare)
 	spared := map[string]bool{newcomer.ID: true}
 	for scanned := 0; scanned < maxEvictionScan; {
 		reply, err := s.conn.Run(ctx, conn.Call{
-			Script: excessScript, Keys: []string{index}, Args: []any{s.settings.MaxSessions, len(spared), evictionBatch},
+			Script: excessScript, Keys: s.indexes(newcomer), Args: []any{s.settings.MaxSessions, len(spared), evictionBatch, share},
 		})
 		if err != nil {
 			return err

@@ -40,31 +40,49 @@ func (s *Store) indexes(ref session.Ref) []string {
 func (s *Store) indexTTL() time.Duration { return s.settings.TTL + budget.MaxTurnLife + time.Minute }
 
 func (s *Store) index(ctx context.Context, ref session.Ref) error {
-	now := s.conn.Now()
-	reply, err := s.conn.Run(ctx, conn.Call{
-		Script:  indexScript,
-		Keys:    s.indexes(ref),
-		Args:    []any{ref.ID, now.UnixMicro(), now.Add(-s.indexTTL()).UnixMicro(), s.indexTTL().Milliseconds()},
-		Confirm: true,
-	})
-	if most := int64(s.settings.MaxSessions); most > 0 && reply.Int(1) > most {
+	listed, err := s.addEntry(ctx, s.indexes(ref), ref.ID, s.indexTTL())
+	if most := int64(s.settings.MaxSessions); most > 0 && listed > most {
 		return s.evict(ctx, ref)
 	}
 	return err
 }
 
+// indexTemporary lists a user's temporary session where only DeleteUser looks.
+func (s *Store) indexTemporary(ctx context.Context, ref session.Ref) error {
+	index := s.conn.Keys.Tenant(ref.Tenant).TemporarySessions(ref.User)
+	_, err := s.addEntry(ctx, []string{index}, ref.ID, budget.MaxTurnLife+2*s.term()+time.Minute)
+	return err
+}
+
+// addEntry returns the size of the first index.
+func (s *Store) addEntry(ctx context.Context, indexes []string, id string, ttl time.Duration) (int64, error) {
+	now := s.conn.Now()
+	reply, err := s.conn.Run(ctx, conn.Call{
+		Script:  indexScript,
+		Keys:    indexes,
+		Args:    []any{id, now.UnixMicro(), now.Add(-ttl).UnixMicro(), ttl.Milliseconds()},
+		Confirm: true,
+	})
+	return reply.Int(1), err
+}
+
 // markUsed adds no entry, so it cannot list a session that was deleted during its turn.
 func (s *Store) markUsed(ctx context.Context, ref session.Ref) (cmds []redis.Cmder) {
+	now := s.conn.Now().UnixMicro() // excess.lua needs the same score in both
 	for _, index := range s.indexes(ref) {
 		cmds = append(cmds,
-			redis.NewIntCmd(ctx, "zadd", index, "xx", s.conn.Now().UnixMicro(), ref.ID),
+			redis.NewIntCmd(ctx, "zadd", index, "xx", now, ref.ID),
 			redis.NewIntCmd(ctx, "pexpire", index, s.indexTTL().Milliseconds()))
 	}
 	return cmds
 }
 
 func (s *Store) unindex(ctx context.Context, ref session.Ref, usedBefore time.Time) error {
-	_, err := s.conn.Run(ctx, conn.Call{Script: unindexScript, Keys: s.indexes(ref), Args: []any{ref.ID, usedBefore.UnixMicro()}})
+	indexes := s.indexes(ref)
+	if ref.User != "" {
+		indexes = append(indexes, s.conn.Keys.Tenant(ref.Tenant).TemporarySessions(ref.User))
+	}
+	_, err := s.conn.Run(ctx, conn.Call{Script: unindexScript, Keys: indexes, Args: []any{ref.ID, usedBefore.UnixMicro()}})
 	return err
 }
 

@@ -54,35 +54,38 @@ func (s *Store) remove(ctx context.Context, ref session.Ref, spareRunning bool) 
 // creationGrace is how long a session usually needs to follow its index entry, with room to spare.
 const creationGrace = 100 * time.Millisecond
 
-// DeleteUser removes all of a user's sessions, and says how many there were.
+// DeleteUser removes all of a user's sessions, temporary ones too, and says how many there were.
 func (s *Store) DeleteUser(ctx context.Context, tenant, user string) (deleted int, err error) {
-	index := s.conn.Keys.Tenant(tenant).UserSessions(user)
-	for {
-		entries, err := s.entries(ctx, redis.ZRangeArgs{Key: index, Start: 0, Stop: pageSize - 1})
-		if err != nil {
-			return deleted, err
+	keys := s.conn.Keys.Tenant(tenant)
+	drop := func(index string, e entry) error {
+		existed, err := s.dropListed(ctx, index, session.Ref{Tenant: tenant, ID: e.id, User: user}, time.UnixMicro(e.score))
+		if existed {
+			deleted++
 		}
-		last := len(entries) < pageSize
-		if last { // the tenant's index can list the default session, by the user's ID, for longer than the user's does
-			entries = append(entries, entry{id: session.DefaultID(user)})
-		}
-		for _, e := range entries {
-			existed, err := s.dropListed(ctx, session.Ref{Tenant: tenant, ID: e.id, User: user}, time.UnixMicro(e.score))
+		return err
+	}
+	for _, index := range []string{keys.TemporarySessions(user), keys.UserSessions(user)} {
+		for more := true; more; {
+			entries, err := s.entries(ctx, redis.ZRangeArgs{Key: index, Start: 0, Stop: pageSize - 1})
 			if err != nil {
 				return deleted, err
-			} else if existed {
-				deleted++
 			}
-		}
-		if last {
-			return deleted, nil
+			for _, e := range entries {
+				if err := drop(index, e); err != nil {
+					return deleted, err
+				}
+			}
+			more = len(entries) == pageSize
 		}
 	}
+	// The tenant's index can list the default session, by the user's ID, for longer than the user's does.
+	err = drop(keys.UserSessions(user), entry{id: session.DefaultID(user)})
+	return deleted, err
 }
 
 // dropListed deletes what a user's index lists. The entry may have outlived its session, whose ID
 // may be another user's by now.
-func (s *Store) dropListed(ctx context.Context, ref session.Ref, listedAt time.Time) (existed bool, err error) {
+func (s *Store) dropListed(ctx context.Context, index string, ref session.Ref, listedAt time.Time) (existed bool, err error) {
 	// A session that is being made is listed first. Dropping its entry now would leave it unlisted.
 	time.Sleep(min(listedAt.Add(creationGrace).Sub(s.conn.Now()), creationGrace))
 	before := s.conn.Now()
@@ -94,6 +97,6 @@ func (s *Store) dropListed(ctx context.Context, ref session.Ref, listedAt time.T
 		return reply.Word() == "deleted", s.unindex(ctx, ref, before)
 	}
 	return false, s.conn.Do(ctx, func(ctx context.Context, r redis.Cmdable) error {
-		return r.ZRem(ctx, s.conn.Keys.Tenant(ref.Tenant).UserSessions(ref.User), ref.ID).Err()
+		return r.ZRem(ctx, index, ref.ID).Err()
 	})
 }

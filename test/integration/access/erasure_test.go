@@ -4,7 +4,9 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
 	"github.com/bursar/bursar/pkg/api"
@@ -25,6 +27,7 @@ func leaveTraces(r *rig.Rig, admin rig.Client) api.Key {
 	her.Chat("I am " + zelda)
 	her.Session("streamed").IdempotencyKey("k").ChatStream("I am " + zelda).Done()
 	her.Send(api.ChatRequest{Message: "refused", Limits: &api.RequestLimits{MaxTokensPerRequest: "1"}}).Expect(http.StatusOK)
+	her.Post("/v1/responses", `{"model": "small", "store": true, "input": "I am `+zelda+`"}`).Expect(http.StatusOK)
 	r.Put(zeldaPath+"/facts/mail", `{"value": "`+zelda+`"}`).Expect(http.StatusOK)
 	r.Post(zeldaPath+"/episodes", api.Episode{Summary: "met " + zelda}).Expect(http.StatusCreated)
 	admin.Put("/api/admin/limits/user/"+zelda+inShop, api.Override{MaxCallsPerDay: "50"}).Expect(http.StatusOK)
@@ -69,12 +72,70 @@ func TestErasingAUserLeavesOnlyBudgetCounters(t *testing.T) {
 	r.RequireLedgerCoversBill()
 	requireOnlyCounters(t, r)
 	report := rig.Get[api.Report](r.Client, "/api/budget?groupBy=user")
-	require.EqualValues(t, 4, report.Totals.Calls)
+	require.EqualValues(t, 5, report.Totals.Calls)
 	require.Equal(t, r.Guardrail("CostPerDay").Current, report.Totals.CostUSD)
 	require.Len(t, auditOf(admin, ""), len(entries)+1)
 	require.Len(t, bob.Transcript(), 2)
 	bob.Get("/api/users/bob/facts/f").Expect(http.StatusOK)
 	require.EqualValues(t, 1, rig.Get[api.SessionList](r.Client, "/api/sessions").Count)
+}
+
+func TestErasureStopsATemporaryTurn(t *testing.T) {
+	t.Parallel()
+	gate := fakeprovider.NewGate()
+	remember := fakeprovider.Call("memory", `{"action": "set", "layer": "fact", "key": "k", "value": "v"}`)
+	remember.Gate = gate
+	r, _ := shop(t, rig.Options{Replicas: 2, Settings: "agents: {default: {tools: [memory]}}"})
+	const hello = `{"model": "agent/default", "messages": [{"role": "user", "content": "hi"}]}`
+	r.User(zelda).Post("/v1/chat/completions", hello).Expect(http.StatusOK)
+	require.Empty(t, r.Keys("*:sessions*"), "a turn that ends takes its entry along")
+
+	r.Provider.SetScript(fakeprovider.Sequence(remember))
+	running := r.On(1).User(zelda).Go(http.MethodPost, "/v1/chat/completions", hello)
+	gate.AwaitArrival(t)
+	for _, c := range []rig.Client{r.Client, r.User(zelda)} {
+		list := rig.Get[api.SessionList](c, "/api/sessions")
+		require.Empty(t, list.Sessions)
+		require.Zero(t, list.Count)
+	}
+	r.Delete(zeldaPath).Expect(http.StatusNoContent)
+	running.Wait().Expect(http.StatusNotFound)
+	gate.AwaitHangup(t)
+	r.RequireLedgerCoversBill()
+	requireOnlyCounters(t, r)
+}
+
+func TestAUsersEchoesAreBoundedAndAllErased(t *testing.T) {
+	t.Parallel()
+	r, _ := shop(t, rig.Options{})
+	client, index := r.Redis.Client(), r.Prefix+"{shop}:echoes:"+zelda
+	keep := func(user string) string {
+		res := r.User(user).Post("/v1/responses", `{"model": "small", "store": true, "input": "hi"}`).Expect(http.StatusOK)
+		return rig.JSON[struct{ Output []struct{ ID string } }](res).Output[0].ID
+	}
+	keep("bob")
+	used, unused := keep(zelda), keep(zelda)
+	entries := make([]redis.Z, 10_000-2)
+	for i := range entries {
+		entries[i] = redis.Z{Score: float64(time.Now().Add(time.Minute).UnixMilli()), Member: i}
+	}
+	require.NoError(t, client.ZAdd(t.Context(), index, entries...).Err())
+	for _, item := range []string{used, unused} {
+		require.NoError(t, client.ZIncrBy(t.Context(), index, -1000, strings.TrimPrefix(item, "msg_")).Err())
+	}
+	refer := func(item string) *rig.Response {
+		return r.User(zelda).Post("/v1/responses", `{"model": "small", "input": [{"id": "`+item+`"}, {"role": "user", "content": "more"}]}`)
+	}
+	refer(used).Expect(http.StatusOK)
+	keep(zelda)
+	require.EqualValues(t, 10_000, client.ZCard(t.Context(), index).Val())
+	require.Positive(t, client.TTL(t.Context(), index).Val())
+	refer(used).Expect(http.StatusOK)
+	refer(unused).Expect(http.StatusBadRequest)
+
+	r.Delete(zeldaPath).Expect(http.StatusNoContent)
+	requireOnlyCounters(t, r)
+	require.Len(t, r.Keys("*:echoes:bob:*"), 1)
 }
 
 func TestErasureWaitsForACallThatItCannotStopAndSaysIfThatGoesOn(t *testing.T) {

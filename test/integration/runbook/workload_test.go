@@ -54,7 +54,7 @@ func script(gate *fakeprovider.Gate) fakeprovider.Script {
 }
 
 // busyRig makes every kind of key. It leaves a turn of the session "running" at the provider, and
-// another waiting for the room that it holds.
+// two others waiting for the room that it holds.
 func busyRig(t *testing.T, redis *redistest.Server) *rig.Rig {
 	gate := fakeprovider.NewGate()
 	r := rig.New(t, rig.Options{Redis: redis, Key: shopKey, Settings: settings, Script: script(gate)})
@@ -68,7 +68,7 @@ func busyRig(t *testing.T, redis *redistest.Server) *rig.Rig {
 	long.Post("/api/users/ann/episodes", api.Episode{Summary: "Asked about an order."})
 	r.Session("nobody's").Send(api.ChatRequest{Message: "fact", Agent: "reflective"}).Chat()
 	rig.Eventually(t, "the summary is stored", func() bool { return len(r.Keys("{shop:nobody's}:episodes")) > 0 })
-	r.Post("/v1/chat/completions", `{"model":"small","messages":[{"role":"user","content":"signed"}],
+	r.User("ann").Post("/v1/chat/completions", `{"model":"small","messages":[{"role":"user","content":"signed"}],
 		"tools":[{"type":"function","function":{"name":"lookup","parameters":{"type":"object"}}}]}`).Expect(http.StatusOK)
 
 	admin := r.Key(adminKey)
@@ -88,5 +88,7 @@ func busyRig(t *testing.T, redis *redistest.Server) *rig.Rig {
 	gate.AwaitArrival(t)
 	r.User("bob").Session("waiting").GoChat("waits")
 	rig.Eventually(t, "a turn waits for room", func() bool { return len(r.Keys("*:claims")) > 0 })
+	r.User("bob").Go(http.MethodPost, "/v1/chat/completions", `{"model":"agent/default","messages":[{"role":"user","content":"waits"}]}`)
+	rig.Eventually(t, "a temporary turn has begun", func() bool { return len(r.Keys("*:temporary-*:meta")) > 0 })
 	return r
 }

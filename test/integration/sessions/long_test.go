@@ -26,6 +26,7 @@ func TestTurn10000CostsWhatTurn100Does(t *testing.T) {
 	server := redistest.Start(t, redistest.Options{Proxy: true})
 	server.NeedReal(t)
 	r := rig.New(t, rig.Options{Redis: server, Settings: "sessions: {lease: 1h}"})
+	r.Logs.Await(`"msg":"ready"`) // the start-up checks are over
 	costOfTurn := func(n int64) (cost redistest.Stats, inScripts int) {
 		fastForward(t, r, n-historyTurns-3)
 		for range historyTurns + 2 { // so that the window holds real turns both times
@@ -82,7 +83,7 @@ func fastForward(t *testing.T, r *rig.Rig, turns int64) {
 		require.NoError(t, err)
 		message.Role, message.Seq = model.Assistant, start.Turn[0].Seq+1
 		end := session.Ending{Step: session.Step{Messages: []session.Message{message}}, Spans: start.Spans.With(append(start.Turn, message), 1)}
-		require.NoError(t, store.Finish(t.Context(), start.Lease, message.Seq, end))
+		require.NoError(t, store.Finish(t.Context(), start.Lease, end))
 		done = start.CommandCount >= turns
 	}
 }

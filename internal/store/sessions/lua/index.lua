@@ -1,6 +1,6 @@
 -- Lists a session that is about to be created, and drops some entries whose sessions are sure to have expired.
--- KEYS: the tenant's index, and the user's if there is one    ARGV: session ID, score, expired score, index TTL
--- Reply: "indexed", entries in the tenant's index
+-- KEYS: the indexes    ARGV: session ID, score, expired score, index TTL
+-- Reply: "indexed", entries in the first index
 for _, index in ipairs(KEYS) do
   redis.call('ZADD', index, ARGV[2], ARGV[1])
   redis.call('PEXPIRE', index, ARGV[4])
