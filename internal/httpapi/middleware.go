@@ -94,6 +94,9 @@ func (s *server) require(least auth.Role) echo.MiddlewareFunc {
 			if err != nil {
 				return err
 			}
+			if err := checkParameters(c); err != nil {
+				return err
+			}
 			c.SetRequest(r.WithContext(logs.With(r.Context(), zap.String("tenant", caller.Tenant))))
 			return next(c)
 		}

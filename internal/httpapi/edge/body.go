@@ -177,16 +177,3 @@ func describe(t reflect.Type) string {
 		return "a whole number"
 	}
 }
-
-// QueryInt returns a whole number from least to most in a query parameter, or absent.
-func QueryInt(c echo.Context, name string, absent, least, most int64) (int64, error) {
-	text := c.QueryParam(name)
-	if text == "" {
-		return absent, nil
-	}
-	n, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || n < least || n > most {
-		return 0, fault.Invalid("%s must be a whole number from %d to %d, not %.40q", name, least, most, text)
-	}
-	return n, nil
-}
