@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -54,25 +53,4 @@ func probe(url string) error {
 	var body api.ErrorResponse
 	_ = json.NewDecoder(io.LimitReader(res.Body, 64<<10)).Decode(&body) // else the status says it all
 	return fmt.Errorf("not ready: %s", cmp.Or(body.Error.Message, res.Status))
-}
-
-// localURL is where this machine reaches a replica that listens on an address.
-func localURL(listen string) string {
-	listen = strings.TrimSpace(listen)
-	host, port, err := net.SplitHostPort(listen)
-	if err != nil {
-		port = listen // a bare port, or nothing
-	}
-	if !net.ParseIP(host).IsLoopback() {
-		host = "127.0.0.1"
-	}
-	return "http://" + net.JoinHostPort(host, cmp.Or(port, "8080"))
-}
-
-// withScheme takes host:port as curl does.
-func withScheme(url string) string {
-	if url = strings.TrimSpace(url); !strings.Contains(url, "://") {
-		return "http://" + url
-	}
-	return url
 }

@@ -113,7 +113,7 @@ func revokeKey(p Process) *cobra.Command {
 		if *asJSON {
 			return writeJSON(p.Stdout, map[string]string{"revoked": args[0]})
 		}
-		p.note("Revoked %s. Every replica refuses it within 5 seconds.", args[0])
+		p.note("Revoked %s. Every replica refuses it within 2 seconds.", args[0])
 		return nil
 	})
 	return cmd

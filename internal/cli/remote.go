@@ -52,8 +52,14 @@ func refuseEmptyFlags(cmd *cobra.Command, _ []string) error {
 func (r *remote) connect(p Process) (*client.Client, error) {
 	r.url = withScheme(cmp.Or(r.url, p.getenv("BURSAR_URL"), localURL(p.getenv("BURSAR_LISTEN"))))
 	r.key = cmp.Or(r.key, p.getenv("BURSAR_KEY"))
-	return client.New(r.url, client.WithKey(r.key), client.WithTenant(r.tenant), client.WithUser(r.user),
-		client.WithRetries(fewRetries), client.WithHTTPClient(&http.Client{Timeout: requestTimeout}))
+	options := []client.Option{
+		client.WithKey(r.key), client.WithTenant(r.tenant),
+		client.WithRetries(fewRetries), client.WithHTTPClient(&http.Client{Timeout: requestTimeout}),
+	}
+	if r.user != "" {
+		options = append(options, client.WithUser(r.user))
+	}
+	return client.New(r.url, options...)
 }
 
 // run makes a command of work that needs a client.

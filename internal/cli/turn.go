@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/bursar/bursar/pkg/api"
@@ -29,26 +30,27 @@ func (c *conversation) turn(ctx context.Context, message string) error {
 	defer signal.Stop(interrupts)
 	streaming, stop := context.WithCancel(ctx)
 	defer stop()
-	begun := make(chan struct{}, 1)
-	go c.cancelOnInterrupt(streaming, interrupts, begun, stop)
+	var begun atomic.Bool
+	go c.cancelOnInterrupt(streaming, interrupts, &begun, stop)
 
 	answer := &answer{out: c.p.Stdout, live: c.stream && !c.asJSON}
 	patient := c.client.With(client.WithRetries(streamRetries), client.WithHTTPClient(nil))
 	for event, err := range patient.Stream(streaming, client.ChatRequest{Message: message, SessionID: c.session, Agent: c.agent}) {
 		if err != nil {
 			answer.endLine()
-			if errors.Is(err, context.Canceled) {
+			switch {
+			case !errors.Is(err, context.Canceled):
+				return err
+			case begun.Load():
 				c.p.note("Stopped waiting. The turn may still finish on the server.")
-				return exitCancelled
+			default:
+				c.p.note("The message is withdrawn, unless its turn had just begun.")
 			}
-			return err
+			return exitCancelled
 		}
 		switch e := event.(type) {
 		case client.Turn:
-			select {
-			case begun <- struct{}{}:
-			default:
-			}
+			begun.Store(true)
 		case client.Delta:
 			answer.add(e.Text)
 		case client.Restart:
@@ -72,19 +74,19 @@ func (c *conversation) turn(ctx context.Context, message string) error {
 }
 
 // cancelOnInterrupt asks the server to stop the turn at the first Ctrl-C, and stops waiting at the second.
-func (c *conversation) cancelOnInterrupt(ctx context.Context, interrupts <-chan os.Signal, begun <-chan struct{}, giveUp func()) {
+func (c *conversation) cancelOnInterrupt(ctx context.Context, interrupts <-chan os.Signal, begun *atomic.Bool, giveUp func()) {
 	select {
 	case <-interrupts:
 	case <-ctx.Done():
 		return
 	}
+	if !begun.Load() { // the session's running turn is someone else's, and hanging up leaves the queue
+		giveUp()
+		return
+	}
 	go func() {
-		select {
-		case <-begun: // until then, the session's running turn is someone else's
-			if _, err := c.client.Cancel(ctx, c.session); err != nil {
-				giveUp()
-			}
-		case <-ctx.Done():
+		if _, err := c.client.Cancel(ctx, c.session); err != nil {
+			giveUp()
 		}
 	}()
 	slow := time.AfterFunc(slowCancel, func() { c.p.note("Waiting for the server to cancel. Ctrl-C again stops waiting.") })

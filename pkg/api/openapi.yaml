@@ -544,7 +544,7 @@ paths:
       operationId: revokeKey
       tags: [admin]
       x-role: admin
-      summary: "Revoke a key, on all replicas within 5 seconds"
+      summary: "Revoke a key, on all replicas within 2 seconds"
       responses:
         "204": {$ref: "#/components/responses/Done"}
         "404": {$ref: "#/components/responses/NotFound"}

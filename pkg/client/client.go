@@ -7,6 +7,7 @@ package client
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -23,7 +24,7 @@ type Client struct {
 	base    string
 	http    *http.Client
 	key     string
-	user    string
+	user    *string // nil if none is named
 	plan    string
 	tenant  string
 	retries int
@@ -44,7 +45,11 @@ func New(baseURL string, opts ...Option) (*Client, error) {
 		return nil, errors.New("bursar: the server's URL must have no query or fragment")
 	}
 	c := &Client{base: strings.TrimRight(u.String(), "/"), retries: defaultRetries, backoff: firstBackoff}
-	return c.With(WithHTTPClient(nil)).With(opts...), nil
+	c = c.With(WithHTTPClient(nil)).With(opts...)
+	if _, err := c.userID(); err != nil {
+		return nil, fmt.Errorf("bursar: %w", err)
+	}
+	return c, nil
 }
 
 // With returns a copy of c with further options. It shares c's connections, so one for each user is cheap.
@@ -61,8 +66,20 @@ func WithKey(key string) Option {
 	return func(c *Client) { c.key = strings.TrimSpace(key) } // a key read from a file ends in a newline
 }
 
-// WithUser names the user on whose behalf requests are made.
-func WithUser(id string) Option { return func(c *Client) { c.user = id } }
+// WithUser names the user on whose behalf requests are made. An empty ID is an error, from [New]
+// or else from each request, because a request with no user reaches every user's sessions.
+func WithUser(id string) Option { return func(c *Client) { c.user = &id } }
+
+func (c *Client) userID() (string, error) {
+	switch {
+	case c.user == nil:
+		return "", nil
+	case *c.user == "":
+		return "", errors.New("the user's ID is empty; give WithUser one, or leave the option out")
+	default:
+		return *c.user, nil
+	}
+}
 
 // WithPlan names the plan whose limits apply to the user.
 func WithPlan(name string) Option { return func(c *Client) { c.plan = name } }

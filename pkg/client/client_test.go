@@ -155,6 +155,9 @@ func TestAnIDThatWouldNameSomethingElseIsNotSent(t *testing.T) {
 	c, s := play(t, answer(204, ""))
 	require.ErrorContains(t, c.DeleteFact(t.Context(), "ann", ""), "is empty")
 	require.ErrorContains(t, c.With(client.WithUser("ann ")).DeleteSession(t.Context(), "s"), "X-User-Id cannot be sent")
+	require.ErrorContains(t, c.With(client.WithUser("")).DeleteSession(t.Context(), "s"), "user's ID is empty")
+	_, err := client.New("http://127.0.0.1:8080", client.WithUser(""))
+	require.ErrorContains(t, err, "user's ID is empty")
 	require.Empty(t, s.requests())
 }
 

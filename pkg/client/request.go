@@ -109,7 +109,11 @@ func (c *Client) build(ctx context.Context, r request) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	header := params{api.HeaderUser: c.user, api.HeaderPlan: c.plan}
+	user, err := c.userID()
+	if err != nil {
+		return nil, err
+	}
+	header := params{api.HeaderUser: user, api.HeaderPlan: c.plan}
 	maps.Copy(header, r.header)
 	if c.key != "" {
 		header["Authorization"] = "Bearer " + c.key

@@ -21,6 +21,8 @@ const (
 	// steadyAfter is the age at which a connection counts as having worked though it brought no
 	// event: a proxy may cut it many times during one slow tool.
 	steadyAfter = 10 * time.Second
+	// drainTimeout bounds the wait for a response to end after its last event.
+	drainTimeout = 250 * time.Millisecond
 )
 
 var errOtherTurn = connectionError{errors.New("the stream went on to another turn")}
@@ -62,6 +64,7 @@ type stream struct {
 	yield  func(Event, error) bool
 
 	turn    Turn
+	done    bool
 	lastID  int64
 	retried int // since the last sign of progress
 	// following says that the next request only reads the session's events. Otherwise it repeats
@@ -81,6 +84,8 @@ func (s *stream) request() request {
 
 // connect reads one connection. It returns nil when there is nothing more to yield.
 func (s *stream) connect(ctx context.Context) error {
+	ctx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
 	resp, err := s.client.open(ctx, s.request())
 	if err != nil {
 		// A turn whose replica died has no more events until a POST takes it over.
@@ -96,7 +101,12 @@ func (s *stream) connect(ctx context.Context) error {
 	}
 
 	opened, before := time.Now(), s.lastID
-	err = s.read(resp.Body)
+	if err = s.read(resp.Body); s.done {
+		// A connection is used again only if its response was read to the end.
+		defer time.AfterFunc(drainTimeout, hangUp).Stop()
+		_, _ = io.Copy(io.Discard, resp.Body)
+		return nil
+	}
 	_, cut := errors.AsType[connectionError](err)
 	progressed := s.lastID > before || (cut && time.Since(opened) >= steadyAfter)
 	if progressed {
@@ -137,6 +147,7 @@ func (s *stream) read(body io.Reader) error {
 		case nil:
 			continue
 		case Done:
+			s.done = true
 			s.yield(e, nil)
 			return nil
 		case Turn:

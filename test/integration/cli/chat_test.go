@@ -1,13 +1,7 @@
 package cli_test
 
 import (
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -105,29 +99,25 @@ func TestCtrlCCancelsTheTurnAndKeepsItsText(t *testing.T) {
 	require.True(t, r.Session("s").Transcript()[1].Incomplete)
 }
 
-func TestCtrlCWhileQueuedSparesTheTurnOfSomeoneElse(t *testing.T) {
+func TestCtrlCWhileQueuedWithdrawsTheMessageAndSparesTheTurnOfSomeoneElse(t *testing.T) {
 	t.Parallel()
 	gate := fakeprovider.NewGate()
-	r := rig.New(t, rig.Options{Script: fakeprovider.Sequence(fakeprovider.Reply{Text: "theirs", Gate: gate})})
+	r := rig.New(t, rig.Options{Settings: "log: {level: debug}", Script: fakeprovider.Sequence(fakeprovider.Reply{Text: "theirs", Gate: gate})})
 	theirs := r.Session("s").GoChat("first")
 	gate.AwaitArrival(t)
-	target, err := url.Parse(r.URL())
-	require.NoError(t, err)
-	var sent atomic.Bool
-	watcher := httptest.NewServer(&httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(p *httputil.ProxyRequest) {
-		sent.CompareAndSwap(false, p.In.URL.Path == "/api/chat")
-		p.SetURL(target)
-	}})
-	t.Cleanup(watcher.Close)
 
-	chat := shell{t: t}.start("chat", "--url", watcher.URL, "--session", "s", "second")
-	rig.Eventually(t, "the message is sent", sent.Load)
+	chat := shellOf(t, r).start("chat", "--session", "s", "second")
+	rig.Eventually(t, "the message is queued", func() bool {
+		return r.Redis.Client().HExists(t.Context(), r.Prefix+"{default:s}:meta", "waiter").Val()
+	})
 	chat.interrupt()
-	chat.stderr.await(t, "Ctrl-C again")
-	chat.interrupt()
-	chat.exits(130)
+	_, stderr := chat.exits(130)
+	require.Contains(t, stderr, "withdrawn")
+	r.Logs.Await(`"route":"/api/chat"`)
 	gate.Release()
 	require.Equal(t, api.ModeDirect, theirs.Wait().Chat().Mode)
+	r.Session("s").Chat("third")
+	require.Equal(t, []string{"first", "third"}, r.Provider.LastRequest().Texts("user"))
 }
 
 func TestWithNoURLChatRunsAReplicaOfItsOwn(t *testing.T) {
