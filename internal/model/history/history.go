@@ -31,6 +31,7 @@ const (
 // conversation keeps the same start, which prompt caches rely on.
 func Fit(messages []model.Message, provider string, rules Rules) []model.Message {
 	out := make([]model.Message, 0, len(messages)+1)
+	var run strings.Builder
 	ids := callIDs{short: rules.ShortIDs}
 	for _, m := range messages {
 		if m.Native != nil && m.Native.Provider != provider {
@@ -53,7 +54,7 @@ func Fit(messages []model.Message, provider string, rules Rules) []model.Message
 			}
 		case model.User:
 		}
-		out = add(out, m, rules)
+		out = add(out, m, rules, &run)
 	}
 	if last := lastRole(out); rules.UserFirstAndLast && (last == model.Assistant || last == model.System) {
 		out = append(out, model.Message{Role: model.User, Content: fillUser})
@@ -64,18 +65,27 @@ func Fit(messages []model.Message, provider string, rules Rules) []model.Message
 // Blank tells whether text is nothing but white space, which vendors refuse as content.
 func Blank(text string) bool { return strings.TrimSpace(text) == "" }
 
-func add(out []model.Message, m model.Message, rules Rules) []model.Message {
+// add joins m to the last message if they have one role. run is the text of the last message if that
+// is itself joined, so that a long run is not copied anew for each of its messages.
+func add(out []model.Message, m model.Message, rules Rules, run *strings.Builder) []model.Message {
 	switch last := lastRole(out); {
 	case len(out) > 0 && last == m.Role && last != model.Tool && len(out[len(out)-1].ToolCalls) == 0:
 		before := out[len(out)-1]
-		m.Content = before.Content + "\n\n" + m.Content
-		m.Images = slices.Concat(before.Images, m.Images)
-		out = out[:len(out)-1]
+		if run.Len() == 0 {
+			run.WriteString(before.Content)
+			before.Images = slices.Clip(before.Images) // they are still the caller's
+		}
+		run.WriteString("\n\n")
+		run.WriteString(m.Content)
+		m.Content, m.Images = run.String(), append(before.Images, m.Images...)
+		out[len(out)-1] = m
+		return out
 	case rules.UserFirstAndLast && last == model.System && m.Role == model.Assistant:
 		out = append(out, model.Message{Role: model.User, Content: fillUser})
 	case rules.NoUserAfterTool && last == model.Tool && m.Role == model.User:
 		out = append(out, model.Message{Role: model.Assistant, Content: fillAssistant})
 	}
+	run.Reset()
 	return append(out, m)
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -79,4 +80,19 @@ func TestMissingAndRepeatedIDsAreReplaced(t *testing.T) {
 	history.Identify(calls)
 	require.Regexp(t, `^a \w{9} \w{9}$`, calls[0].ID+" "+calls[1].ID+" "+calls[2].ID)
 	require.NotEqual(t, calls[1].ID, calls[2].ID)
+}
+
+// It counts allocations, so it cannot run in parallel.
+func TestALongRunOfOneRoleIsNotCopiedForEachMessage(t *testing.T) {
+	const n = 5000
+	images := append(make([]model.Image, 0, 2), model.Image{URL: "u"})
+	messages := slices.Repeat([]model.Message{{Role: model.User, Content: "a", Images: images}}, n)
+	messages = append(messages, model.Message{Role: model.Assistant, Content: "b"}, model.Message{Role: model.Assistant, Content: "c"})
+	var fitted []model.Message
+	require.Less(t, testing.AllocsPerRun(1, func() { fitted = history.Fit(messages, "p", history.Rules{}) }), 100.0)
+	require.Equal(t, []model.Message{
+		{Role: model.User, Content: "a" + strings.Repeat("\n\na", n-1), Images: slices.Repeat(images, n)},
+		{Role: model.Assistant, Content: "b\n\nc"},
+	}, fitted)
+	require.Zero(t, images[:2][1])
 }
