@@ -25,7 +25,12 @@ func (s *Store) Create(ctx context.Context, ref session.Ref) (session.Info, erro
 	if _, err := verdict(s.conn.Run(ctx, s.call(createScript, ref, rand.Text()))); err != nil {
 		return session.Info{}, err
 	}
-	return s.Info(ctx, ref)
+	info, err := s.Info(ctx, ref)
+	if errors.Is(err, session.ErrNotFound) { // it was made, and a burst of its user's new sessions has evicted it already
+		now := s.conn.Now().UTC().Truncate(time.Millisecond)
+		return session.Info{ID: ref.ID, User: ref.User, CreatedAt: now, LastUsedAt: now}, nil
+	}
+	return info, err
 }
 
 // Clear empties a part of a session. The transcript of a running turn is busy.
