@@ -82,7 +82,7 @@ func fastForward(t *testing.T, r *rig.Rig, turns int64) {
 		})
 		require.NoError(t, err)
 		message.Role, message.Seq = model.Assistant, start.Turn[0].Seq+1
-		end := session.Ending{Step: session.Step{Messages: []session.Message{message}}, Spans: start.Spans.With(append(start.Turn, message), 1)}
+		end := session.Ending{Step: session.Step{FirstSeq: message.Seq, Messages: []session.Message{message}}, Spans: start.Spans.With(append(start.Turn, message), 1)}
 		require.NoError(t, store.Finish(t.Context(), start.Lease, end))
 		done = start.CommandCount >= turns
 	}
