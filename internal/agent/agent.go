@@ -82,7 +82,7 @@ type Sessions interface {
 	Step(ctx context.Context, lease session.Lease, step session.Step) (session.Standing, error)
 	Finish(ctx context.Context, lease session.Lease, end session.Ending) error
 	Events(ctx context.Context, ref session.Ref, after int64) (session.Feed, error)
-	Watch(ref session.Ref) (signal <-chan struct{}, stop func())
+	Watch(ref session.Ref, wake func()) (stop func())
 	Incarnation(ctx context.Context, ref session.Ref) (string, error)
 	Delete(ctx context.Context, ref session.Ref) error
 }

@@ -36,6 +36,8 @@ type keeper struct {
 	recording    bool // the turn has events
 	lastEvent    int64
 	jump         bool
+	timer        *time.Timer // of the next renewal; nil unless the lease is being kept
+	due          time.Time
 	unstored     session.Batch
 }
 
@@ -48,6 +50,7 @@ func (k *keeper) emit(e session.Event) {
 	defer k.mu.Unlock()
 	if e = k.number(e); k.recording {
 		k.unstored = append(k.unstored, e)
+		k.flushSoon()
 	}
 	if k.stream != nil {
 		k.stream.push(e)
@@ -69,43 +72,72 @@ func (k *keeper) detach() {
 	k.stream = nil
 }
 
-// keep renews the lease until the returned function is called.
-func (k *keeper) keep(ctx context.Context, wake <-chan struct{}) (release func()) {
-	quit, done := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(done)
-		renewal := time.NewTimer(k.lease.Term / 3)
-		defer renewal.Stop()
-		for {
-			var flush <-chan time.Time
-			if k.isFollowed() {
-				flush = time.After(followedFlush)
-			}
-			select {
-			case <-quit:
-				return
-			case <-flush:
-				if len(k.pending()) == 0 {
-					continue
-				}
-			case <-renewal.C:
-			case <-wake:
-				// Our own flushes wake us too; answering each at once would undo the batching.
-				if flush != nil {
-					<-flush
-				}
-			}
-			next := k.lease.Term / 3
-			if err := k.renew(ctx, k.lease.Term); err != nil {
-				next = min(next, renewRetry)
-			}
-			renewal.Reset(next)
-		}
-	}()
-	return sync.OnceFunc(func() {
-		close(quit)
-		<-done
+// keep renews the lease until the returned function is called. It uses a timer, because a goroutine
+// for each of ten thousand streams would take a tenth of their memory.
+func (k *keeper) keep(ctx context.Context, woken signal) (release func()) {
+	var renewing sync.Mutex
+	k.mu.Lock()
+	k.due, k.timer = time.Now().Add(k.lease.Term/3), time.AfterFunc(k.lease.Term/3, func() {
+		renewing.Lock()
+		defer renewing.Unlock()
+		k.beat(ctx)
 	})
+	k.mu.Unlock()
+	stopWatching := k.store.Watch(k.lease.Ref, k.nudge)
+	if len(woken) > 0 { // between the lease and this watch
+		k.nudge()
+	}
+	return sync.OnceFunc(func() {
+		stopWatching()
+		renewing.Lock()
+		defer renewing.Unlock()
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.timer.Stop()
+		k.timer = nil
+	})
+}
+
+func (k *keeper) beat(ctx context.Context) {
+	k.mu.Lock()
+	released := k.timer == nil
+	k.due = time.Time{}
+	k.mu.Unlock()
+	if released {
+		return
+	}
+	next := k.lease.Term / 3
+	if err := k.renew(ctx, k.lease.Term); err != nil {
+		next = min(next, renewRetry)
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.renewWithin(next)
+}
+
+// nudge asks Redis what has changed. Our own flushes wake us too, and answering those at once
+// would undo the batching.
+func (k *keeper) nudge() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.followed {
+		k.renewWithin(followedFlush)
+	} else {
+		k.renewWithin(0)
+	}
+}
+
+func (k *keeper) flushSoon() {
+	if k.followed && len(k.unstored) > 0 {
+		k.renewWithin(followedFlush)
+	}
+}
+
+func (k *keeper) renewWithin(d time.Duration) {
+	if due := time.Now().Add(d); k.timer != nil && (k.due.IsZero() || due.Before(k.due)) {
+		k.due = due
+		k.timer.Reset(d)
+	}
 }
 
 func (k *keeper) renew(ctx context.Context, term time.Duration) error {
@@ -128,6 +160,7 @@ func (k *keeper) learn(sent time.Time, standing session.Standing, err error) err
 	switch {
 	case err == nil:
 		k.safeUntil, k.failingSince, k.followed = sent.Add(k.lease.Term), time.Time{}, standing.Followed && k.recording
+		k.flushSoon()
 		if standing.Cancelled {
 			k.stop(errCancelled)
 		}
@@ -192,12 +225,6 @@ func (k *keeper) pending() session.Batch {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.unstored[:len(k.unstored):len(k.unstored)]
-}
-
-func (k *keeper) isFollowed() bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.followed
 }
 
 func redisAway(err error) bool {

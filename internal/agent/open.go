@@ -34,17 +34,15 @@ type opener struct {
 	stream  *Stream
 	opening session.Opening
 	place   *line.Place[session.Ref]
-	wake    <-chan struct{}
+	wake    signal
 	asked   time.Time // when the lease was last asked for
 }
 
 func (r *Runner) open(ctx context.Context, in Input, stream *Stream) (session.Outcome, error) {
 	ctx, cancel := r.bound(ctx)
 	defer cancel(nil)
-	o := &opener{Runner: r, in: in, stream: stream, opening: r.opening(in, stream != nil)}
-	wake, stopWatching := r.Sessions.Watch(o.opening.Ref)
-	defer stopWatching()
-	o.wake = wake
+	o := &opener{Runner: r, in: in, stream: stream, opening: r.opening(in, stream != nil), wake: newSignal()}
+	defer r.Sessions.Watch(o.opening.Ref, o.wake.raise)()
 	defer o.leaveQueue()
 
 	for arrived := time.Now(); ; o.opening.Waited = time.Since(arrived) {

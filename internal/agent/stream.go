@@ -11,7 +11,7 @@ import (
 
 // Stream carries a turn's events to one reader. The writer never waits for the reader.
 type Stream struct {
-	ready chan struct{}
+	ready signal
 
 	mu     sync.Mutex
 	unread session.Batch
@@ -27,7 +27,7 @@ type Stream struct {
 }
 
 func newStream(cursor int64) *Stream {
-	return &Stream{ready: make(chan struct{}, 1), cursor: cursor, opened: cursor > 0, textShown: cursor > 0}
+	return &Stream{ready: newSignal(), cursor: cursor, opened: cursor > 0, textShown: cursor > 0}
 }
 
 // Ready signals that Take has something new.
@@ -62,7 +62,7 @@ func (s *Stream) push(e session.Event) {
 	if e.Type != api.EventWarning {
 		s.textShown = e.Type == api.EventDelta
 	}
-	s.signal()
+	s.ready.raise()
 }
 
 // startAt skips the events of earlier turns.
@@ -88,12 +88,17 @@ func (s *Stream) end(err error) {
 		s.err = err
 	}
 	s.mu.Unlock()
-	s.signal()
+	s.ready.raise()
 }
 
-func (s *Stream) signal() {
+// signal remembers that it was raised until someone receives from it.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
 	select {
-	case s.ready <- struct{}{}:
+	case s <- struct{}{}:
 	default:
 	}
 }
@@ -119,8 +124,8 @@ func (r *Runner) Follow(ctx context.Context, ref session.Ref, lastEventID int64)
 }
 
 func (r *Runner) follow(ctx context.Context, ref session.Ref, stream *Stream) error {
-	wake, stopWatching := r.Sessions.Watch(ref)
-	defer stopWatching()
+	wake := newSignal()
+	defer r.Sessions.Watch(ref, wake.raise)()
 	for {
 		feed, err := r.relay(ctx, ref, stream)
 		switch {

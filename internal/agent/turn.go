@@ -30,7 +30,7 @@ type turn struct {
 	start  session.Start
 	policy *budget.Policy
 	keeper *keeper
-	wake   <-chan struct{}
+	wake   signal // the opener's
 	began  time.Time
 
 	window      session.Window // its Current is the turn's stored messages

@@ -2,19 +2,27 @@ package cli
 
 import (
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 )
 
-// minHeap is memory that is never touched, and so never resident. A replica keeps so little alive
-// that the collector would otherwise run hundreds of times a second under load.
-const minHeap = 24 << 20
+// Go collects when the heap has doubled. That is hundreds of times a second for a busy replica with
+// little alive, and far too late for one with thousands of streams. These settings collect after
+// 25 MiB plus a fifth of what is alive. The padding is never touched, and so never resident.
+const (
+	gcPercent = 20
+	padding   = 128 << 20
+)
 
-// padHeap leaves the collector alone if the operator has tuned it.
-func padHeap(environ []string) (release func()) {
-	if slices.ContainsFunc(environ, func(v string) bool { return strings.HasPrefix(v, "GOGC=") }) {
+// tuneHeap leaves the collector alone if the operator has tuned it.
+func tuneHeap(environ []string) (release func()) {
+	if slices.ContainsFunc(environ, func(v string) bool { return strings.HasPrefix(v, "GOGC=") || strings.HasPrefix(v, "GOMEMLIMIT=") }) {
 		return func() {}
 	}
-	padding := make([]byte, minHeap)
-	return func() { runtime.KeepAlive(padding) }
+	pad, before := make([]byte, padding), debug.SetGCPercent(gcPercent)
+	return func() {
+		debug.SetGCPercent(before)
+		runtime.KeepAlive(pad)
+	}
 }

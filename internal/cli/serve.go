@@ -71,7 +71,7 @@ func serve(ctx context.Context, p Process, cfg *config.Config) error {
 	for _, warning := range cfg.Warnings {
 		log.Warn(warning)
 	}
-	defer padHeap(p.Environ)()
+	defer tuneHeap(p.Environ)()
 	return replica.Serve(ctx, listener)
 }
 

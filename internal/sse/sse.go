@@ -8,6 +8,9 @@ import (
 	"io"
 )
 
+// BufferBytes holds a usual event, and is small because thousands of streams each have a buffer.
+const BufferBytes = 1024
+
 // ErrTooLarge reports an event or a line above the reader's limit.
 var ErrTooLarge = errors.New("server-sent event is too large")
 
@@ -31,7 +34,7 @@ type Reader struct {
 
 // NewReader reads events of at most limit bytes from r.
 func NewReader(r io.Reader, limit int) *Reader {
-	return &Reader{in: bufio.NewReader(r), limit: limit}
+	return &Reader{in: bufio.NewReaderSize(r, BufferBytes), limit: limit}
 }
 
 // Next returns the next event that has data, or io.EOF. When the stream ends inside an event, it

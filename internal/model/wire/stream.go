@@ -32,7 +32,7 @@ func IsStream(resp *http.Response, asked bool) bool {
 
 func opensWithField(resp *http.Response) bool {
 	const longest = len("event:")
-	body := bufio.NewReader(resp.Body)
+	body := bufio.NewReaderSize(resp.Body, sse.BufferBytes)
 	resp.Body = struct {
 		io.Reader
 		io.Closer

@@ -46,7 +46,7 @@ type Conn struct {
 func Open(settings config.Redis) (*Conn, error) {
 	c := &Conn{
 		Keys: keyspace.Space(settings.Prefix), waitReplicas: settings.WaitReplicas, embedded: settings.Embedded(),
-		wakes: wakes{watchers: map[string][]chan struct{}{}}, errands: make(chan errand, laterSize), stopEmbedded: func() {},
+		wakes: wakes{watchers: map[string][]*func(){}}, errands: make(chan errand, laterSize), stopEmbedded: func() {},
 	}
 	var err error
 	if c.embedded {

@@ -10,7 +10,7 @@ import (
 // because a subscription can go silent after a failover.
 type wakes struct {
 	mu       sync.Mutex
-	watchers map[string][]chan struct{}
+	watchers map[string][]*func()
 }
 
 func (c *Conn) listenForWakes(ctx context.Context) {
@@ -25,23 +25,20 @@ func (w *wakes) wake(key string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, watcher := range w.watchers[key] {
-		select {
-		case watcher <- struct{}{}:
-		default:
-		}
+		(*watcher)()
 	}
 }
 
-// Watch signals when a script publishes key on the wake channel, until stop is called.
-func (c *Conn) Watch(key string) (signal <-chan struct{}, stop func()) {
-	w, watcher := &c.wakes, make(chan struct{}, 1)
+// Watch calls wake, which must not block, when a script publishes key on the wake channel.
+func (c *Conn) Watch(key string, wake func()) (stop func()) {
+	w, watcher := &c.wakes, &wake
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.watchers[key] = append(w.watchers[key], watcher)
-	return watcher, func() {
+	return func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.watchers[key] = slices.DeleteFunc(w.watchers[key], func(other chan struct{}) bool { return other == watcher })
+		w.watchers[key] = slices.DeleteFunc(w.watchers[key], func(other *func()) bool { return other == watcher })
 		if len(w.watchers[key]) == 0 {
 			delete(w.watchers, key)
 		}

@@ -43,9 +43,9 @@ func New(c *conn.Conn, settings config.Sessions, evicted func()) *Store {
 	return &Store{conn: c, settings: settings, evicted: evicted}
 }
 
-// Watch signals when a session may have changed for those who wait on it.
-func (s *Store) Watch(ref session.Ref) (signal <-chan struct{}, stop func()) {
-	return s.conn.Watch(s.conn.Keys.Session(ref.Tenant, ref.ID).Meta())
+// Watch calls wake when a session may have changed for those who wait on it.
+func (s *Store) Watch(ref session.Ref, wake func()) (stop func()) {
+	return s.conn.Watch(s.conn.Keys.Session(ref.Tenant, ref.ID).Meta(), wake)
 }
 
 // call prepares a script that starts with session.lua.
