@@ -19,29 +19,38 @@ import (
 	"github.com/bursar/bursar/pkg/api"
 )
 
+// chat relays a stream from a frame of its own: each open stream keeps this goroutine's stack.
 func (s *server) chat(c echo.Context) error {
+	stream, sessionID, err := s.takeTurn(c)
+	if stream == nil {
+		return err
+	}
+	return s.relay(c, sessionID, stream)
+}
+
+// takeTurn answers a plain request, or starts a streamed turn and returns its stream.
+func (s *server) takeTurn(c echo.Context) (_ *agent.Stream, sessionID string, _ error) {
 	var req api.ChatRequest
 	if err := edge.ReadJSON(c, &req); err != nil {
-		return err
+		return nil, "", err
 	}
 	in, err := s.chatInput(c, req)
 	if err != nil {
-		return err
+		return nil, "", err
 	}
-	view := view{edge.CallerOf(c), in.Payer.Session}
 	ctx := logs.With(c.Request().Context(), zap.String("session", in.Payer.Session))
 	if req.Stream {
 		lastSeen, err := lastEventID(c, 0)
 		if err != nil {
-			return err
+			return nil, "", err
 		}
-		return s.relay(c, view, s.Runner.Stream(ctx, in, lastSeen))
+		return s.Runner.Stream(ctx, in, lastSeen), in.Payer.Session, nil
 	}
 	outcome, err := s.Runner.Run(ctx, in)
-	if err != nil {
-		return err
+	if err == nil {
+		err = edge.JSON(c, http.StatusOK, view{edge.CallerOf(c), in.Payer.Session}.reply(outcome))
 	}
-	return edge.JSON(c, http.StatusOK, view.reply(outcome))
+	return nil, "", err
 }
 
 func (s *server) chatInput(c echo.Context, req api.ChatRequest) (in agent.Input, err error) {
@@ -113,7 +122,7 @@ func (s *server) events(c echo.Context, ref session.Ref) error {
 	if err != nil {
 		return err
 	}
-	return s.relay(c, view{edge.CallerOf(c), ref.ID}, s.Runner.Follow(c.Request().Context(), ref, lastSeen))
+	return s.relay(c, ref.ID, s.Runner.Follow(c.Request().Context(), ref, lastSeen))
 }
 
 func lastEventID(c echo.Context, absent int64) (int64, error) {
@@ -132,8 +141,8 @@ func lastEventID(c echo.Context, absent int64) (int64, error) {
 }
 
 // relay writes a stream to the client.
-func (s *server) relay(c echo.Context, v view, stream *agent.Stream) error {
-	out := edge.NewEvents(c)
+func (s *server) relay(c echo.Context, sessionID string, stream *agent.Stream) error {
+	out, v := edge.NewEvents(c), &view{edge.CallerOf(c), sessionID}
 	fail := func(id int64, err error) {
 		_, failure := edge.Explain(c, err)
 		edge.Send(out, id, api.EventError, api.ErrorResponse{Error: failure})

@@ -67,40 +67,47 @@ func recovering(next echo.HandlerFunc, c echo.Context) (err error) {
 func (s *server) require(least auth.Role) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
-			r := c.Request()
-			if s.Keyring.Open() {
-				if err := s.refuseWebPages(r); err != nil {
-					return err
-				}
-			}
-			key, err := s.Keyring.Identify(r.Context(), secretOf(r))
-			switch {
-			case err != nil:
-				return err
-			case slices.Index(auth.Roles, key.Role) >= slices.Index(auth.Roles, least):
-			case s.Keyring.Open():
-				return fault.New(api.CodeForbidden, "this route needs an admin key, and the server has no keys; set auth.adminKey")
-			default:
-				return fault.New(api.CodeForbidden, "this route needs a key with the role %s; this one has %s", least, key.Role)
-			}
-			if limit := s.Config.HTTP.MaxBodyBytes; r.ContentLength > limit {
-				return edge.TooLarge(limit)
-			}
-			if _, err := url.ParseQuery(r.URL.RawQuery); r.URL.RawQuery != "" && err != nil {
-				// A filter that was dropped in silence would widen the request.
-				return fault.Invalid("the query is not properly percent-encoded")
-			}
-			caller, err := edge.Admit(c, key, &s.Config.Budget)
-			if err != nil {
+			if err := s.admit(c, least); err != nil {
 				return err
 			}
-			if err := checkParameters(c); err != nil {
-				return err
-			}
-			c.SetRequest(r.WithContext(logs.With(r.Context(), zap.String("tenant", caller.Tenant))))
 			return next(c)
 		}
 	}
+}
+
+func (s *server) admit(c echo.Context, least auth.Role) error {
+	r := c.Request()
+	if s.Keyring.Open() {
+		if err := s.refuseWebPages(r); err != nil {
+			return err
+		}
+	}
+	key, err := s.Keyring.Identify(r.Context(), secretOf(r))
+	switch {
+	case err != nil:
+		return err
+	case slices.Index(auth.Roles, key.Role) >= slices.Index(auth.Roles, least):
+	case s.Keyring.Open():
+		return fault.New(api.CodeForbidden, "this route needs an admin key, and the server has no keys; set auth.adminKey")
+	default:
+		return fault.New(api.CodeForbidden, "this route needs a key with the role %s; this one has %s", least, key.Role)
+	}
+	if limit := s.Config.HTTP.MaxBodyBytes; r.ContentLength > limit {
+		return edge.TooLarge(limit)
+	}
+	if _, err := url.ParseQuery(r.URL.RawQuery); r.URL.RawQuery != "" && err != nil {
+		// A filter that was dropped in silence would widen the request.
+		return fault.Invalid("the query is not properly percent-encoded")
+	}
+	caller, err := edge.Admit(c, key, &s.Config.Budget)
+	if err != nil {
+		return err
+	}
+	if err := checkParameters(c); err != nil {
+		return err
+	}
+	c.SetRequest(r.WithContext(logs.With(r.Context(), zap.String("tenant", caller.Tenant))))
+	return nil
 }
 
 func secretOf(r *http.Request) string {
