@@ -80,7 +80,7 @@ func TestARecipeThatCannotReadRedisFailsAndGivesNoAnswer(t *testing.T) {
 	run := func(script string, env ...string) (stdout, stderr string, err error) {
 		var complaints strings.Builder
 		shell := exec.CommandContext(t.Context(), "sh", "-c", p.code(t, "Recipes")+script)
-		shell.Env = append(env, "PATH="+os.Getenv("PATH"), "NODE="+redis.Primaries()[0].Options().Addr)
+		shell.Env = append([]string{"PATH=" + os.Getenv("PATH"), "NODE=" + redis.Primaries()[0].Options().Addr}, env...)
 		shell.Stderr = &complaints
 		out, err := shell.Output()
 		return string(out), complaints.String(), err
