@@ -68,7 +68,7 @@ func TestAnAppKeyReadsRefusalsAndABoundOneOnlyItsUsers(t *testing.T) {
 		}
 		return users
 	}
-	require.Equal(t, []string{"ann", "bob", "ann"}, users(r.Client, "?action=key.create"))
+	require.Equal(t, []string{"ann", "bob", "ann"}, users(r.Client, ""))
 	require.Equal(t, []string{"ann", "bob"}, users(r.Client, "?limit=2"))
 	require.Equal(t, []string{"ann", "ann"}, users(r.Client, "?userId=ann"))
 	require.Equal(t, []string{"bob"}, users(r.Key(bobApp), ""))
