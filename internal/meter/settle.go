@@ -18,7 +18,7 @@ type Settlement struct {
 	Overrun string
 	// Displaced is the refusal that sent the call to a fallback, if one did.
 	Displaced *Refusal
-	// Counters are the hold's, after the settle.
+	// Counters are the hold's limited ones, after the settle.
 	Counters []budget.Counter
 }
 
@@ -33,11 +33,7 @@ func (r *run) settle(ctx context.Context, g grant, charge budget.Charge, overrun
 	r.Counters = nil
 	for _, hold := range g.holds {
 		counters := r.recordOrQueue(ctx, Settlement{Hold: hold, Charge: charge, Overrun: overrun, Displaced: r.refusal})
-		for _, c := range counters {
-			if c.Limited() {
-				r.Counters = append(r.Counters, c)
-			}
-		}
+		r.Counters = append(r.Counters, counters...)
 	}
 	for _, c := range r.Counters {
 		// A hard limit is passed only by an overrun, and the caller is told of that too.

@@ -161,10 +161,14 @@ func denial(hold budget.Hold, reply conn.Reply) budget.Answer {
 }
 
 func readUse(counters []budget.Counter, totals, held conn.Reply) {
-	for i := range counters {
-		counters[i].Held = held.Int(i)
-		counters[i].Current = max(totals.Int(i)-held.Int(i), 0) // an operator may have deleted the counter
+	for i, c := range counters {
+		counters[i] = withUse(c, totals.Int(i), held.Int(i))
 	}
+}
+
+func withUse(c budget.Counter, total, held int64) budget.Counter {
+	c.Current, c.Held = max(total-held, 0), held // an operator may have deleted the counter
+	return c
 }
 
 // counterTTL keeps a counter for a day past its window, for late settles and curious operators.

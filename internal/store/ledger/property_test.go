@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -191,6 +192,8 @@ func (m *machine) settle(t *rapid.T) {
 	if c.state != settled {
 		c.state, c.charge = settled, charge
 	}
+	limited := slices.DeleteFunc(slices.Clone(c.hold.Counters), func(c budget.Counter) bool { return !c.Limited() })
+	require.Len(t, counters, len(limited))
 	for _, got := range counters {
 		want := m.use(got.Owner, got.Type, c.hold.Window.Day)
 		require.Equal(t, []int64{want.Current, want.Held}, []int64{got.Current, got.Held}, "%v %s", got.Owner, got.Type)

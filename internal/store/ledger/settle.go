@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"time"
 
@@ -23,8 +22,8 @@ const (
 	expiryBatch = 64
 )
 
-// Settle replaces a hold by its charge, in the windows where it was taken, and returns its counters
-// as they then stand. It is safe to repeat.
+// Settle replaces a hold by its charge, in the windows where it was taken, and returns its limited
+// counters as they then stand. It is safe to repeat.
 func (l *Ledger) Settle(ctx context.Context, hold budget.Hold, charge budget.Charge) ([]budget.Counter, error) {
 	kind := "reported"
 	if charge.Estimated {
@@ -34,8 +33,12 @@ func (l *Ledger) Settle(ctx context.Context, hold budget.Hold, charge budget.Cha
 	if err != nil {
 		return nil, err
 	}
-	counters := slices.Clone(hold.Counters)
-	readUse(counters, reply.List(1), reply.List(2))
+	var counters []budget.Counter
+	for _, c := range hold.Counters {
+		if at := 1 + 2*len(counters); c.Limited() {
+			counters = append(counters, withUse(c, reply.Int(at), reply.Int(at+1)))
+		}
+	}
 	return counters, nil
 }
 
@@ -43,8 +46,14 @@ func (l *Ledger) runSettle(ctx context.Context, hold budget.Hold, charge budget.
 	t, w, now := l.conn.Keys.Tenant(hold.Tenant), hold.Window, l.conn.Now()
 	keys := append([]string{t.OpenHolds(), t.Held(), t.Estimated(w), t.Usage(w.Day), t.UserUsage(w.Day), t.Hold(hold.ID)},
 		counterKeys(t, hold.Counters, w)...)
+	var limited []byte
+	for i, c := range hold.Counters {
+		if c.Limited() {
+			limited = append(strconv.AppendInt(limited, int64(i+1), 10), ' ')
+		}
+	}
 	args := append(typeArgs(hold, charge, now),
-		hold.ID, kind, seconds(tombstoneTTL), counterTTL(hold, budget.CostPerMonth, now), seconds(budget.ReportDays*day))
+		hold.ID, kind, seconds(tombstoneTTL), counterTTL(hold, budget.CostPerMonth, now), seconds(budget.ReportDays*day), limited)
 	return l.conn.Run(ctx, conn.Call{Script: settleScript, Keys: keys, Args: appendReportFields(args, hold, charge)})
 }
 

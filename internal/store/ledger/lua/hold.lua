@@ -10,10 +10,11 @@ local open, held, claims, hold = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
 local id, record, window_start, window_end, lifetime, retention, waiter, waited, last_try = unpack(ARGV, own, own + 8)
 local overrides = tonumber(ARGV[own + 9])
 local before = 4 + overrides -- keys before the counters
+local counters = #KEYS - before
 local CLAIM_MS = 300
 local now = now_ms()
 
-local values = redis.call('MGET', unpack(KEYS, 4))
+local values = redis.call('MGET', unpack(KEYS, 4, before))
 if values[1] == record then
   redis.call('EXPIRE', hold, retention) -- a write, for WAIT to confirm
   return {'granted', now, 0}
@@ -22,10 +23,9 @@ elseif values[1] then
 end
 if now < tonumber(window_start) or now >= tonumber(window_end) then return {'wrong_day', now, 0} end
 for i = 1, overrides do
-  if (values[1 + i] or '') ~= ARGV[own + 9 + i] then return {'overridden', now, 0, {unpack(values, 2, 1 + overrides)}} end
+  if (values[1 + i] or '') ~= ARGV[own + 9 + i] then return {'overridden', now, 0, {unpack(values, 2)}} end
 end
 
-local totals = {unpack(values, 2 + overrides)}
 local parts = redis.call('HMGET', held, unpack(KEYS, before + 1))
 local overdue = #redis.call('ZRANGEBYSCORE', open, '-inf', int(now), 'LIMIT', '0', '1')
 local claimed = redis.call('EXISTS', claims) == 1 and redis.call('HMGET', claims, unpack(KEYS, before + 1)) or {}
@@ -44,7 +44,7 @@ for at = own + 10 + overrides, #ARGV, 3 do
       reserved = tonumber(needs)
     end
   end
-  local total = tonumber(totals[i] or 0)
+  local total = tonumber(redis.call('GET', KEYS[before + i]) or 0)
   local room = ARGV[at + 2] - total
   if amount + reserved > room then
     blocker, behind = i, reserved > 0
@@ -52,11 +52,12 @@ for at = own + 10 + overrides, #ARGV, 3 do
   end
 end
 
+local totals = blocker and redis.call('MGET', unpack(KEYS, before + 1))
 if blocker and not short and last_try ~= '1' then
   -- Claim only the narrowest counter, so that one user's wait delays no other; keep earlier claims alive.
-  for i = 1, #totals do
+  for i = 1, counters do
     if mine[i] == waiter or (i == blocker and not behind) then
-      local needs = type_of(i, #totals)
+      local needs = type_of(i, counters)
       redis.call('HSET', claims, KEYS[before + i], table.concat({waiter, int(since), needs, int(now + CLAIM_MS)}, ' '))
       redis.call('PEXPIRE', claims, int(CLAIM_MS))
     end
@@ -70,8 +71,8 @@ for i in pairs(mine) do redis.call('HDEL', claims, KEYS[before + i]) end
 if blocker then return {short and 'short' or 'wait', now, overdue, totals, parts, blocker - 1} end
 
 local grown, fresh = {}, false
-for i = 1, #totals do
-  local key, amount, _, _, ttl = KEYS[before + i], type_of(i, #totals)
+for i = 1, counters do
+  local key, amount, _, _, ttl = KEYS[before + i], type_of(i, counters)
   if amount ~= '0' then
     if redis.call('INCRBY', key, amount) == tonumber(amount) then redis.call('EXPIRE', key, ttl) end
     grown[#grown + 1] = key

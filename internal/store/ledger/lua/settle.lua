@@ -1,20 +1,30 @@
 -- Replaces a hold by its charge, once. An expiry is a settle at the whole hold that a late settle corrects.
 -- KEYS: open holds, held, estimated, report, report by user, hold, the counters (see counters.lua)
 -- ARGV: the types, hold ID, "reported" | "estimated" | "expiry", tombstone TTL, TTL of estimated, TTL of reports,
---       the row in each report or '', then for each measure of a row: its name, hold, charge
--- Reply: "settled" | "replayed" | "not_due", totals, held parts
+--       the numbers of the counters to answer with, the row in each report or '', then for each measure of a row: its name, hold, charge
+-- Reply: "settled" | "replayed" | "not_due", then for each of those counters: total, held part
 local open, held, estimated, hold = KEYS[1], KEYS[2], KEYS[3], KEYS[6]
-local id, kind, tombstone_ttl, estimated_ttl, report_ttl = unpack(ARGV, own, own + 4)
+local id, kind, tombstone_ttl, estimated_ttl, report_ttl, wanted = unpack(ARGV, own, own + 5)
 local counters = #KEYS - 6
 
-local values = redis.call('MGET', unpack(KEYS, 6))
-local state, totals, parts = values[1], {unpack(values, 2)}, redis.call('HMGET', held, unpack(KEYS, 7))
-if state == 'settled' then return {'replayed', totals, parts} end
+local state, totals, parts = redis.call('GET', hold), {}, redis.call('HMGET', held, unpack(KEYS, 7))
+
+local function reply(word)
+  local answer = {word}
+  for i in string.gmatch(wanted, '%d+') do
+    i = tonumber(i)
+    answer[#answer + 1] = totals[i] or redis.call('GET', KEYS[6 + i]) or 0
+    answer[#answer + 1] = parts[i] or 0
+  end
+  return answer
+end
+
+if state == 'settled' then return reply('replayed') end
 local expired = state == 'expired'
 local is_open = state and not expired
 if kind == 'expiry' then
   local deadline = redis.call('ZSCORE', open, id)
-  if not is_open or not deadline or tonumber(deadline) > now_ms() then return {'not_due', totals, parts} end
+  if not is_open or not deadline or tonumber(deadline) > now_ms() then return reply('not_due') end
 end
 
 -- The first write frees memory, so that a full Redis still records what was spent.
@@ -55,8 +65,8 @@ if #emptied > 0 then redis.call('HDEL', held, unpack(emptied)) end
 if kind ~= 'reported' then redis.call('EXPIRE', estimated, estimated_ttl) end
 
 for r = 1, 2 do
-  local report, row = KEYS[3 + r], ARGV[own + 4 + r]
-  for at = own + 7, row ~= '' and #ARGV or 0, 3 do
+  local report, row = KEYS[3 + r], ARGV[own + 5 + r]
+  for at = own + 8, row ~= '' and #ARGV or 0, 3 do
     local field, charge = row .. ':' .. ARGV[at], ARGV[at + 2]
     if charge ~= '0' and redis.call('HINCRBY', report, field, charge) == tonumber(charge) then
       redis.call('EXPIRE', report, report_ttl)
@@ -64,4 +74,4 @@ for r = 1, 2 do
     if expired then take_back(report, field, ARGV[at + 1]) end
   end
 end
-return {'settled', totals, parts}
+return reply('settled')
