@@ -25,7 +25,7 @@ func (s *server) chat(c echo.Context) error {
 	if stream == nil {
 		return err
 	}
-	return s.relay(c, sessionID, stream)
+	return newRelay(c, sessionID).run(stream, s.Config.HTTP.KeepAlive)
 }
 
 // takeTurn answers a plain request, or starts a streamed turn and returns its stream.
@@ -122,7 +122,7 @@ func (s *server) events(c echo.Context, ref session.Ref) error {
 	if err != nil {
 		return err
 	}
-	return s.relay(c, ref.ID, s.Runner.Follow(c.Request().Context(), ref, lastSeen))
+	return newRelay(c, ref.ID).run(s.Runner.Follow(c.Request().Context(), ref, lastSeen), s.Config.HTTP.KeepAlive)
 }
 
 func lastEventID(c echo.Context, absent int64) (int64, error) {
@@ -138,30 +138,4 @@ func lastEventID(c echo.Context, absent int64) (int64, error) {
 		return absent, nil
 	}
 	return id, nil
-}
-
-// relay writes a stream to the client.
-func (s *server) relay(c echo.Context, sessionID string, stream *agent.Stream) error {
-	out, v := edge.NewEvents(c), &view{edge.CallerOf(c), sessionID}
-	fail := func(id int64, err error) {
-		_, failure := edge.Explain(c, err)
-		edge.Send(out, id, api.EventError, api.ErrorResponse{Error: failure})
-	}
-	err := out.Pump(stream, s.Config.HTTP.KeepAlive, func(e session.Event) error {
-		if e.Failure != nil {
-			fail(e.ID, e.Failure)
-		} else {
-			v.send(out, e)
-		}
-		return nil
-	})
-	switch {
-	case err != nil && !out.Started():
-		return err
-	case err != nil:
-		fail(0, err)
-	case !out.Started(): // this status stops an EventSource from reconnecting
-		return c.NoContent(http.StatusNoContent)
-	}
-	return out.Flush()
 }

@@ -23,35 +23,45 @@ import (
 
 var plainRequestID = regexp.MustCompile(`^[\w.:-]{1,128}$`)
 
-// frame is around every request: its ID, its log, the bound on its body, and recovery.
+// frame is around every request. It does its work in other functions, because an open stream keeps
+// this one's share of the stack.
 func (s *server) frame(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		r, header, began := c.Request(), c.Response().Header(), time.Now()
-		id := r.Header.Get(echo.HeaderXRequestID)
-		if !plainRequestID.MatchString(id) {
-			id = rand.Text()
-		}
-		header.Set(echo.HeaderXRequestID, id)
-		header.Set(echo.HeaderXContentTypeOptions, "nosniff")
-		header.Set(echo.HeaderCacheControl, "no-store")
-		if s.Runner.Draining() {
-			header.Set(echo.HeaderConnection, "close")
-		}
-		// Echo routes on the raw path when there is one. With one always, each ID is unescaped exactly once.
-		r.URL.RawPath = r.URL.EscapedPath()
-		r = r.WithContext(logs.Into(r.Context(), s.Log.WithLazy(zap.String("request", id))))
-		r.Body = http.MaxBytesReader(c.Response().Writer, r.Body, s.Config.HTTP.MaxBodyBytes)
-		c.SetRequest(r)
-
+		began := time.Now()
+		s.prepare(c)
 		if err := recovering(next, c); err != nil {
 			c.Error(err)
 		}
-		if entry := logs.From(c.Request().Context()).Check(zap.DebugLevel, "request"); entry != nil {
-			entry.Write(zap.String("method", r.Method), zap.String("route", c.Path()),
-				zap.Int("status", c.Response().Status), zap.Duration("took", time.Since(began)))
+		if s.Log.Core().Enabled(zap.DebugLevel) {
+			logRequest(c, time.Since(began))
 		}
 		return nil
 	}
+}
+
+// prepare gives a request its ID, its log and the bound on its body.
+func (s *server) prepare(c echo.Context) {
+	r, header := c.Request(), c.Response().Header()
+	id := r.Header.Get(echo.HeaderXRequestID)
+	if !plainRequestID.MatchString(id) {
+		id = rand.Text()
+	}
+	header.Set(echo.HeaderXRequestID, id)
+	header.Set(echo.HeaderXContentTypeOptions, "nosniff")
+	header.Set(echo.HeaderCacheControl, "no-store")
+	if s.Runner.Draining() {
+		header.Set(echo.HeaderConnection, "close")
+	}
+	// Echo routes on the raw path when there is one. With one always, each ID is unescaped exactly once.
+	r.URL.RawPath = r.URL.EscapedPath()
+	r = r.WithContext(logs.Into(r.Context(), s.Log, zap.String("request", id)))
+	r.Body = http.MaxBytesReader(c.Response().Writer, r.Body, s.Config.HTTP.MaxBodyBytes)
+	c.SetRequest(r)
+}
+
+func logRequest(c echo.Context, took time.Duration) {
+	logs.From(c.Request().Context()).Debug("request", zap.String("method", c.Request().Method), zap.String("route", c.Path()),
+		zap.Int("status", c.Response().Status), zap.Duration("took", took))
 }
 
 func recovering(next echo.HandlerFunc, c echo.Context) (err error) {

@@ -100,7 +100,9 @@ func checkShape(body []byte) error {
 	for i := 0; i < len(body); i++ {
 		switch b := body[i]; {
 		case b == '"':
-			inString = !inString
+			if inString = !inString; inString {
+				i += plainRun(body[i+1:])
+			}
 		case inString && b == '\\':
 			if unit := codeUnit(body[i:]); unit&0xFC00 == 0xD800 && codeUnit(body[i+6:])&0xFC00 == 0xDC00 {
 				i += 10
@@ -118,6 +120,13 @@ func checkShape(body []byte) error {
 		}
 	}
 	return nil
+}
+
+// plainRun is how many bytes come before the next quote or backslash.
+func plainRun(text []byte) int {
+	text, _, _ = bytes.Cut(text, []byte(`"`))
+	text, _, _ = bytes.Cut(text, []byte(`\`))
+	return len(text)
 }
 
 // codeUnit reads a \uXXXX escape; 0 if text starts with none.

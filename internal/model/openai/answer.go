@@ -40,14 +40,13 @@ type answer struct {
 
 func (a *answer) readWhole(ctx context.Context, resp *http.Response) (model.Reply, error) {
 	data, refusal := a.provider.peer.Read(ctx, resp)
-	var c chunk
-	err := wire.Decode(data, &c)
+	c, err := decodeChunk(data)
 	if refusal != nil {
 		used := c.Usage.billed()
 		refusal.Unbilled = refusal.Unbilled && (used == nil || *used == model.Usage{})
 		return model.Reply{Usage: used}, refusal
 	}
-	a.add(&c, data)
+	a.add(c, data)
 	a.final = true
 	if a.failure == nil && (err != nil || len(c.Choices) == 0) {
 		a.failure = a.provider.peer.Malformed(data)
@@ -74,15 +73,14 @@ func (a *answer) event(e sse.Event) (last bool, err error) {
 	if e.Type == "ping" || len(data) == 0 && e.Type != "error" {
 		return false, nil
 	}
-	var c chunk
-	err = wire.Decode(data, &c)
+	c, err := decodeChunk(data)
 	if e.Type == "error" {
 		a.failure, err = a.provider.peer.Inside(data), nil
 	}
 	if err != nil {
 		return false, err
 	}
-	a.add(&c, data)
+	a.add(c, data)
 	if a.received > wire.MaxReplyBytes {
 		return false, wire.ErrTooLarge
 	}

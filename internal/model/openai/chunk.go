@@ -11,19 +11,26 @@ import (
 // chunk is a whole reply or one event of a stream.
 type chunk struct {
 	Object  string
-	Choices []struct {
-		Index        int
-		Message      *delta
-		Delta        delta
-		FinishReason string `json:"finish_reason"`
-		Error        json.RawMessage
-	}
-	Usage *usage
-	Groq  struct {
+	Choices []choice
+	Usage   *usage
+	Groq    struct {
 		Usage *usage
 		Error json.RawMessage
 	} `json:"x_groq"`
 	Error json.RawMessage
+}
+
+func decodeChunk(data []byte) (*chunk, error) {
+	c := &chunk{Choices: make([]choice, 0, 1)} // or the decoder makes room for ten
+	return c, wire.Decode(data, c)
+}
+
+type choice struct {
+	Index        int
+	Message      *delta
+	Delta        delta
+	FinishReason string `json:"finish_reason"`
+	Error        json.RawMessage
 }
 
 type delta struct {

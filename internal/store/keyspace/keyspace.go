@@ -16,19 +16,26 @@ type Space string
 
 // Escape hides what would end a hash tag, join two IDs, or trouble a glob or a shell's word splitting.
 func Escape(id string) string {
-	const special = "{}:%*?[]\\ "
-	if !strings.ContainsAny(id, special) {
+	if !strings.ContainsFunc(id, isSpecial) {
 		return id
 	}
 	var b strings.Builder
 	for _, c := range []byte(id) {
-		if strings.IndexByte(special, c) >= 0 {
+		if isSpecial(rune(c)) {
 			fmt.Fprintf(&b, "%%%02X", c)
 		} else {
 			b.WriteByte(c)
 		}
 	}
 	return b.String()
+}
+
+func isSpecial(r rune) bool {
+	switch r {
+	case '{', '}', ':', '%', '*', '?', '[', ']', '\\', ' ':
+		return true
+	}
+	return false
 }
 
 // Unescape undoes Escape.
@@ -103,10 +110,10 @@ func (t Tenant) TemporarySessions(user string) string {
 
 // Counter is an owner's total in a window, open holds included.
 func (t Tenant) Counter(owner budget.Owner, kind budget.Type, w budget.Window) string {
-	return string(t) + "budget:" + counterName(owner, kind, w)
+	return t.counter("budget:", owner, kind, w)
 }
 
-func counterName(owner budget.Owner, kind budget.Type, w budget.Window) string {
+func (t Tenant) counter(family string, owner budget.Owner, kind budget.Type, w budget.Window) string {
 	unit := string(kind.Unit())
 	if kind.Unit() == budget.USD {
 		unit = "cost"
@@ -117,11 +124,11 @@ func counterName(owner budget.Owner, kind budget.Type, w budget.Window) string {
 	}
 	switch owner.Scope {
 	case budget.Tenant, budget.Total:
-		return window + ":" + unit
+		return string(t) + family + window + ":" + unit
 	case budget.Request:
-		return "turn:" + owner.ID + ":" + unit
+		return string(t) + family + "turn:" + owner.ID + ":" + unit
 	default:
-		return string(owner.Scope) + ":" + Escape(owner.ID) + ":" + window + ":" + unit
+		return string(t) + family + string(owner.Scope) + ":" + Escape(owner.ID) + ":" + window + ":" + unit
 	}
 }
 
@@ -158,7 +165,7 @@ func (t Tenant) Alert(owner budget.Owner, kind budget.Type, w budget.Window, per
 		digest := sha256.Sum256([]byte(owner.ID))
 		owner.ID = hex.EncodeToString(digest[:12])
 	}
-	return fmt.Sprintf("%salerts:%s:%d", t, counterName(owner, kind, w), percent)
+	return fmt.Sprintf("%s:%d", t.counter("alerts:", owner, kind, w), percent)
 }
 
 // Usage is a day's report, by model, agent and key.

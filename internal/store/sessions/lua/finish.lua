@@ -3,10 +3,9 @@
 -- Reply: "stored" | "lease_lost" | "deleted" | "gap"
 local last_id, batch, record, window, withdrawn = unpack(ARGV, 6, 10)
 local RECORDS = 1000
-local ended, key = unpack(redis.call('HMGET', meta, 'endedLeases', 'turnKey'))
 
 if lease ~= token then
-  if not (ended and string.find(ended, token, 1, true)) then return lost() end
+  if not has_ended() then return lost() end
   touch() -- a replay; this is a write for WAIT to confirm
   return {'stored'}
 end
@@ -23,7 +22,7 @@ if withdrawn ~= '1' and record ~= '' then
   if oldest then redis.call('HDEL', turns, 'key:' .. oldest) end
   redis.call('HSET', turns, slot, key, 'key:' .. key, record)
 end
-redis.call('HSET', meta, 'window', window, 'turnEndedAt', int(now), 'endedLeases', with_token(ended))
+redis.call('HSET', meta, 'window', window, 'turnEndedAt', int(now), 'endedLeases', with_token())
 touch()
 if waiter or followed then wake() end
 return {'stored'}

@@ -11,7 +11,8 @@ end
 
 -- Restarts the idle time of every key but the events, which have a shorter life.
 local function touch()
-  for i = 1, 7 do redis.call('PEXPIRE', KEYS[i], ttl) end
+  local last = redis.call('EXISTS', unpack(KEYS, 3, 7)) > 0 and 7 or 2 -- a plain conversation has only two
+  for i = 1, last do redis.call('PEXPIRE', KEYS[i], ttl) end
 end
 
 -- Waiters poll too, so an ACL that forbids this costs only time.

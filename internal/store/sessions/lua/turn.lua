@@ -2,15 +2,19 @@
 -- ARGV: lease token, then the script's own
 local token = ARGV[5]
 local EVENTS_TTL_MS, EVENT_BATCHES, ENDED_LEASES = 900000, '20000', 16
-local lease, seq, last_event, cancel, followed, waiter = unpack(redis.call('HMGET', meta,
-  'lease', 'seq', 'lastEvent', 'cancel', 'followed', 'waiter'))
+local lease, seq, last_event, cancel, followed, waiter, ended, key = unpack(redis.call('HMGET', meta,
+  'lease', 'seq', 'lastEvent', 'cancel', 'followed', 'waiter', 'endedLeases', 'turnKey'))
 
 local function lost()
   return {seq and 'lease_lost' or 'deleted'}
 end
 
+local function has_ended()
+  return ended and string.find(ended, token, 1, true)
+end
+
 -- Remembers the token, so that a resent finish is known as a replay and a stalled begin is refused.
-local function with_token(ended)
+local function with_token()
   return string.sub(token .. ' ' .. (ended or ''), 1, ENDED_LEASES * (#token + 1))
 end
 
