@@ -70,7 +70,7 @@ func TestABlockIsBoundedKeepsTheNewestAndCountsTheRest(t *testing.T) {
 		longTerm.Episodes = append(longTerm.Episodes, memory.Episode{Summary: strings.Repeat("e", 1020)})
 	}
 	block := memory.Block(longTerm, working)
-	require.LessOrEqual(t, len(block), memory.MaxBlockBytes)
+	require.LessOrEqual(t, len(block), 3*3<<10+512, "three layers of 3 KiB, and their frame")
 	require.Contains(t, block, `"f0"`)
 	require.Contains(t, block, `"w0"`)
 	require.NotContains(t, block, `"f999"`)
