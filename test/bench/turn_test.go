@@ -79,5 +79,7 @@ func BenchmarkIdle(b *testing.B) {
 		replica := l.replica()
 		record("ready-ms", float64(replica.readyAfter.Microseconds())/1000)
 		record("MiB", replica.mebibytes("VmRSS"))
+		chatWorkload(text, sessions, users).run(b, replica.addr, 1, times(500))
+		record("after-use-MiB", replica.mebibytes("VmRSS"))
 	})
 }
