@@ -3,6 +3,7 @@ package fakeprovider
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -21,13 +22,16 @@ const partReasoning, partText = -2, -1
 // callIDs is shared by all providers, whose calls may meet in one transcript.
 var callIDs atomic.Int64
 
+// firstCallID keeps this process's calls apart from those in a dump that another one made.
+var firstCallID = 1e7 + rand.Int64N(8e7)
+
 // complete fills in what a script may leave out.
 func complete(reply Reply, protocol Protocol) Reply {
 	reply.ToolCalls = slices.Clone(reply.ToolCalls)
 	for i := range reply.ToolCalls {
 		call := &reply.ToolCalls[i]
 		if call.ID == "" {
-			call.ID = fmt.Sprintf("c%08d", callIDs.Add(1))
+			call.ID = fmt.Sprintf("c%08d", firstCallID+callIDs.Add(1))
 		}
 		call.Arguments = cmp.Or(call.Arguments, "{}")
 	}
