@@ -133,6 +133,7 @@ func TestTwoHundredRequestsOfEveryKindOverThreeProcessesKeepToOneCap(t *testing.
 		Replicas: 3, Processes: true, Script: fakeprovider.Costing(60, 50),
 		Settings: "budget: {enforcementMode: hard_cap, maxCostPerDayUsd: " + rig.USD(limit) + "}",
 	})
+	r.Redis.NeedReal(t) // the embedded one is too slow for this many at once
 	served := rig.Together(t, 200, func(i int) bool {
 		c := r.On(i)
 		var got *rig.Response

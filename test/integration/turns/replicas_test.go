@@ -41,6 +41,7 @@ func TestAHundredSessionsInParallelNeverMix(t *testing.T) {
 		return fake.Call("memory", fmt.Sprintf(`{"action":"set","key":"owner","value":%q}`, own))
 	}
 	r := rig.New(t, rig.Options{Replicas: 3, Processes: true, Script: script, Settings: `agents: {default: {tools: [memory]}}`})
+	r.Redis.NeedReal(t) // the embedded one is too slow for this many at once
 	name := func(i int) string { return fmt.Sprintf("secret-%03d", i) }
 	rig.Together(t, 100, func(i int) bool {
 		for turn := range i%3 + 1 {
@@ -77,6 +78,7 @@ func hardCap(calls int64) string {
 func TestTwoHundredRequestsAtOnceCannotPassASmallCap(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{Replicas: 3, Processes: true, Settings: hardCap(20), Script: fake.Costing(60, 50)})
+	r.Redis.NeedReal(t) // the embedded one is too slow for this many at once
 	replies := rig.Together(t, 200, func(i int) api.ChatResponse { return r.On(i).Session(fmt.Sprint("s", i)).Chat("hello") })
 
 	served := 0
@@ -102,6 +104,7 @@ func TestTwoHundredLoopingCallersUseUpACap(t *testing.T) {
 		Replicas: 3, Processes: true, Script: script, Provider: fake.Options{NoRecord: true},
 		Settings: hardCap(2000),
 	})
+	r.Redis.NeedReal(t) // the embedded one is too slow for this many at once
 	billedAtRefusal := rig.Together(t, 200, func(i int) int64 {
 		for turn := 0; ; turn++ {
 			// Chat fails the test on the 429 of a wait that timed out.

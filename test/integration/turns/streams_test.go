@@ -157,6 +157,7 @@ func TestIdleReadersDoNotStarveTurnsOrLeases(t *testing.T) {
 		Settings: "redis: {poolSize: 10}\nsessions: {lease: 3s}",
 		Script:   fake.Sequence(fake.Reply{Text: "watched by many", After: 1, Gate: gate}),
 	})
+	r.Redis.NeedReal(t) // the embedded one is too slow for this many at once
 	watched := r.Session("watched")
 	origin := watched.ChatStream("go")
 	origin.Until(api.EventDelta)
@@ -187,6 +188,7 @@ func TestCancelledAndDroppedStreamsAreEachChargedBetweenTheBillAndTheHold(t *tes
 				Replicas: 2, Settings: fmt.Sprintf(`models: {small: {streamsAllItBills: %t}}`, streamsAll),
 				Script: fake.Always(fake.Reply{Chunks: numbered(60), After: 30, Gate: gate}),
 			})
+			r.Redis.NeedReal(t) // the embedded one is too slow for this many at once
 			client := func(i int) rig.Client { return r.On(i).Session(fmt.Sprint("s", i)) }
 			cancelled := func(i int) bool { return i%2 == 0 }
 			opened := rig.Together(t, streams, func(i int) *rig.Stream {

@@ -110,6 +110,7 @@ func newStorm(t *testing.T) *storm {
 		redis.Replicas = 1
 	}
 	server := redistest.Start(t, redis)
+	server.NeedReal(t)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("complaints: %v\nrun again with -storm.seed=%d -storm.turns=%d -storm.faults=%d -storm.clients=%d -storm.topology=%s",
