@@ -34,20 +34,23 @@ func newLimitUse(label func(tenant string) string) *limitUse {
 	}
 }
 
-func (u *limitUse) note(tenant string, counters []budget.Counter) {
+// note takes a hold's counters, and the limited ones among them as its settle left them.
+func (u *limitUse) note(tenant string, held, settled []budget.Counter) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	for _, c := range counters {
-		if c.Scope != budget.Tenant && c.Scope != budget.Total {
-			continue
+	for _, c := range held { // a limit may have been lifted
+		if wide(c) {
+			delete(u.last, limitID{tenant, c.Scope, c.Type})
 		}
-		if id := (limitID{tenant, c.Scope, c.Type}); c.Limited() && c.Limit > 0 {
-			u.last[id] = c
-		} else {
-			delete(u.last, id)
+	}
+	for _, c := range settled {
+		if wide(c) && c.Limit > 0 {
+			u.last[limitID{tenant, c.Scope, c.Type}] = c
 		}
 	}
 }
+
+func wide(c budget.Counter) bool { return c.Scope == budget.Tenant || c.Scope == budget.Total }
 
 func (u *limitUse) Describe(out chan<- *prometheus.Desc) { out <- u.desc }
 

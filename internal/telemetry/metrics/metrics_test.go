@@ -42,7 +42,7 @@ func TestALimitsUseIsForgottenWhenItsWindowEnds(t *testing.T) {
 	t.Parallel()
 	midnight := time.Unix(86_400, 0)
 	use := newSpend(prometheus.NewRegistry(), Names{}).use
-	use.note("shop", []budget.Counter{
+	use.note("shop", nil, []budget.Counter{
 		{Owner: budget.Owner{Scope: budget.Tenant}, Type: budget.CostPerDay, Limit: 10, Current: 10, ResetsAt: midnight},
 		{Owner: budget.Owner{Scope: budget.User, ID: "ann"}, Type: budget.CallsPerDay, Limit: 10, Current: 1, ResetsAt: midnight},
 	})

@@ -75,7 +75,7 @@ func (s *spend) tenant(name string) string {
 // Settled implements meter.Observer.
 func (s *spend) Settled(_ context.Context, settled meter.Settlement) {
 	hold, charge := settled.Hold, settled.Charge
-	s.use.note(hold.Tenant, settled.Counters)
+	s.use.note(hold.Tenant, hold.Counters, settled.Counters)
 	if hold.Tenant == "" || charge.Calls == 0 { // the total's copy of a charge, or no call at all
 		return
 	}

@@ -210,6 +210,18 @@ func TestTenantsOutsideTheSettingsShowTheirHighestUseAsOther(t *testing.T) {
 	require.EqualValues(t, 0.25, s.sum("bursar_limit_used_ratio", `tenant="default"`))
 }
 
+func TestALimitThatIsLiftedNoLongerShowsItsUse(t *testing.T) {
+	t.Parallel()
+	const admin, override = "made-up-admin-key-0123456789", "/api/admin/limits/tenant/default"
+	r := rig.New(t, rig.Options{Key: admin, Settings: metricsOn + "auth: {adminKey: " + admin + "}"})
+	r.Put(override, api.Override{MaxCallsPerDay: "2"})
+	r.Chat("one")
+	require.EqualValues(t, 0.5, scraped(t, r.Replicas[0]).sum("bursar_limit_used_ratio"))
+	r.Delete(override)
+	r.Chat("two")
+	require.Zero(t, scraped(t, r.Replicas[0]).sum("bursar_limit_used_ratio"))
+}
+
 func TestSpendAndRefusalsStartAtZero(t *testing.T) {
 	t.Parallel()
 	s := scraped(t, rig.New(t, rig.Options{Settings: metricsOn}).Replicas[0])
