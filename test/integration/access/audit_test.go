@@ -69,6 +69,7 @@ func TestAnAppKeyReadsRefusalsAndABoundOneOnlyItsUsers(t *testing.T) {
 		return users
 	}
 	require.Equal(t, []string{"ann", "bob", "ann"}, users(r.Client, ""))
+	r.Get("/api/budget/refusals?action=key.create").Expect(http.StatusBadRequest) // no way to an admin's actions
 	require.Equal(t, []string{"ann", "bob"}, users(r.Client, "?limit=2"))
 	require.Equal(t, []string{"ann", "ann"}, users(r.Client, "?userId=ann"))
 	require.Equal(t, []string{"bob"}, users(r.Key(bobApp), ""))
